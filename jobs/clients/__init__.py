@@ -1,0 +1,1 @@
+"""How actions and conditions reach processes, databases, HTTP services and channels."""

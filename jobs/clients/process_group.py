@@ -1,0 +1,128 @@
+"""A process group that cannot outlive its worker, and that is certainly ours whenever we signal it."""
+
+import os
+import select
+import signal
+import subprocess
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import psutil
+
+GRACE_SECONDS = 5.0
+
+# The empty line says that the trap is set, so a script that signals its own group cannot end the anchor by chance.
+ANCHOR = "trap '' TERM INT HUP QUIT PIPE USR1 USR2 TSTP TTIN TTOU; echo; read _; kill -KILL 0"
+
+
+class ProcessGroup:
+    """Led by an anchor: a shell that kills the group when its input, the lifeline, ends.
+
+    The anchor is reaped last. Until then the system cannot give its number to another process or group.
+    """
+
+    def __init__(self, lifeline: int) -> None:
+        self._lifeline = lifeline
+        self._children: list[subprocess.Popen[bytes]] = []
+        self._known: set[psutil.Process] = set()
+        self._anchor = subprocess.Popen(
+            ["/bin/sh", "-c", ANCHOR],
+            stdin=lifeline,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env={},
+            cwd="/",
+            process_group=0,
+        )
+
+    @property
+    def lifeline_cut(self) -> bool:
+        poller = select.poll()
+        poller.register(self._lifeline, select.POLLIN)
+        return bool(poller.poll(0))
+
+    def spawn(self, arguments: list[str], **options: Any) -> subprocess.Popen[bytes]:
+        assert self._anchor.stdout is not None
+        with self._anchor.stdout as ready:
+            if not ready.readline() or self.lifeline_cut:
+                raise ChildProcessError("the process that guards it has ended")
+        child = subprocess.Popen(arguments, process_group=self._anchor.pid, **options)
+        self._children.append(child)
+        return child
+
+    def terminate(self, pause: Callable[[float], object]) -> None:
+        """Send SIGTERM to all that still lives, and call `pause` until it has gone or the grace is over."""
+        living = self._living()
+        if not living:
+            return
+        self._signal(signal.SIGTERM, living)
+        deadline = time.monotonic() + GRACE_SECONDS
+        delay = 0.002
+        # A process may start another as it exits, so look afresh once the known ones have gone.
+        while (any(map(_lives, self._known)) or self._living()) and time.monotonic() < deadline:
+            pause(delay)
+            delay = min(delay * 2, 0.05)
+
+    def close(self) -> None:
+        """Kill whatever is left, and reap our own children."""
+        unfinished = self._known or any(child.poll() is None for child in self._children)
+        self._signal(signal.SIGKILL, self._living() if unfinished else set())
+        for child in self._children:
+            # One that has become another user, through sudo, cannot be signalled and must not hang the step.
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(GRACE_SECONDS)
+        if self._anchor.stdout:
+            self._anchor.stdout.close()
+        self._anchor.wait()
+
+    def _signal(self, number: int, living: set[psutil.Process]) -> None:
+        strays = [process for process in living if not self._is_member(process.pid)]
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._anchor.pid, number)
+        for process in strays:
+            # psutil refuses to signal a number that has passed to a new process.
+            with suppress(psutil.Error):
+                process.send_signal(number)
+
+    def _living(self) -> set[psutil.Process]:
+        """The members but for the anchor, and descendants that have left the group, as `timeout` and `setsid` do."""
+        pids = psutil.pids()
+        roots = {pid for pid in pids if pid != self._anchor.pid and self._is_member(pid)}
+        roots |= {child.pid for child in self._children if child.poll() is None}
+        roots |= {process.pid for process in self._known if _lives(process)}
+        if roots:
+            self._known |= _with_descendants(roots, pids)
+        return set(filter(_lives, self._known))
+
+    def _is_member(self, pid: int) -> bool:
+        try:
+            return os.getpgid(pid) == self._anchor.pid
+        except OSError:
+            return False
+
+
+def _with_descendants(roots: set[int], pids: list[int]) -> set[psutil.Process]:
+    children: defaultdict[int, list[psutil.Process]] = defaultdict(list)
+    pending = []
+    for pid in pids:
+        with suppress(psutil.Error):
+            process = psutil.Process(pid)
+            children[process.ppid()].append(process)
+            if pid in roots:
+                pending.append(process)
+    found = set()
+    while pending:
+        process = pending.pop()
+        found.add(process)
+        pending += children.pop(process.pid, [])
+    return found
+
+
+def _lives(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
