@@ -9,7 +9,11 @@ from types import MappingProxyType
 from jobs.actions.base import Action, ActionConfig, ConfigForm
 from jobs.actions.command import Command
 from jobs.actions.http import Http
+from jobs.actions.mail import Mail
 from jobs.actions.noop import Noop
+from jobs.actions.notify import Notify
+from jobs.actions.report import Report
+from jobs.actions.sql import Sql
 
 ENTRY_POINT_GROUP = "duebell.actions"
 
@@ -18,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 @cache
 def actions() -> Mapping[str, Action]:
-    built_in: list[Action] = [Command(), Http(), Noop()]
+    built_in: list[Action] = [Command(), Http(), Sql(), Report(), Mail(), Notify(), Noop()]
     found = {action.name: action for action in built_in}
     for entry_point in entry_points(group=ENTRY_POINT_GROUP):
         try:

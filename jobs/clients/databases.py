@@ -46,6 +46,14 @@ class Database:
     def dialect(self) -> str:
         return self.connection.dialect.name
 
+    @property
+    def in_own_transaction(self) -> bool:
+        """Whether the SQL itself left a transaction open, which SQLAlchemy cannot know."""
+        driver: Any = self.connection.connection.driver_connection
+        if self.dialect == "postgresql" and hasattr(driver, "info"):
+            return bool(driver.info.transaction_status)
+        return getattr(driver, "in_transaction", False) is True
+
     def execute(self, statement: Statement, values: Mapping[str, Any]) -> CursorResult[Any]:
         from sqlalchemy import text
 

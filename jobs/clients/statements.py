@@ -38,9 +38,14 @@ class Statement:
         return self.words[0] in ("BEGIN", "START", "COMMIT", "END", "ABORT")
 
     @property
+    def changes_rows(self) -> bool:
+        verbs = self.words if self.words[0] == "WITH" else self.words[:1]
+        return self.words[0] == "REPLACE" or not {"INSERT", "UPDATE", "DELETE", "MERGE"}.isdisjoint(verbs)
+
+    @property
     def only_selects(self) -> bool:
-        writing = {"INTO", "INSERT", "UPDATE", "DELETE", "MERGE"}
-        return self.words[0] in ("SELECT", "WITH", "VALUES", "TABLE") and writing.isdisjoint(self.words)
+        is_query = self.words[0] in ("SELECT", "WITH", "VALUES", "TABLE", "(")
+        return is_query and "INTO" not in self.words and not self.changes_rows
 
 
 def _tokens(dialect: str, wanted: str) -> re.Pattern[str]:

@@ -127,7 +127,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class StallingServer:
-    """Accepts one connection, sends `greeting` and falls silent. Sets `reached`, then `hung_up` when the client goes."""
+    """Accepts one connection, sends `greeting` and falls silent. Sets `reached`, and `hung_up` at the end."""
 
     def __init__(self, greeting=b""):
         self._greeting = greeting

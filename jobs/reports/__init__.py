@@ -1,0 +1,1 @@
+"""Write a query's result as CSV, Excel or PDF."""

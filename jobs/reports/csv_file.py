@@ -1,0 +1,22 @@
+"""A report as CSV: the header and the rows, and nothing that would trouble another program."""
+
+import csv
+from pathlib import Path
+
+from common.spreadsheets import safe_cell
+from jobs.reports.table import Table, as_text, is_number
+
+MAX_ROWS = 1_000_000
+MAX_COLUMNS = 500
+
+
+def write(table: Table, path: Path) -> int:
+    count = 0
+    # Without the byte order mark, Excel reads the file in the local code page.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(map(safe_cell, table.columns))
+        for row in table.limited_rows("a CSV file", MAX_ROWS, MAX_COLUMNS):
+            writer.writerow([as_text(value) if is_number(value) else safe_cell(as_text(value)) for value in row])
+            count += 1
+    return count
