@@ -60,7 +60,8 @@
   // The nearest field wins and a form's prefix may be left out, so one rule serves every row of a formset.
   function valuesOf(name, element) {
     for (let scope = element.parentElement; scope; scope = scope.parentElement) {
-      const fields = all(`[name="${name}"], [name$="-${name}"]`, scope);
+      const exact = all(`[name="${name}"]`, scope);
+      const fields = exact.length ? exact : all(`[name$="-${name}"]`, scope);
       if (!fields.length) continue;
       return fields.flatMap((field) => {
         if (field.matches("select")) return [...field.selectedOptions].map((option) => option.value);
@@ -106,7 +107,9 @@
   }
 
   // The same wording as `_relative` in templatetags/ui.py, by the server's clock.
-  const clockError = Date.now() - Date.parse(document.body.dataset.now);
+  // A page that the Back button took from the cache carries an old time.
+  const cached = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
+  const clockError = cached ? 0 : Date.now() - Date.parse(document.body.dataset.now);
   function refreshRelativeTimes() {
     for (const label of all("time > .when-relative")) {
       const ahead = (Date.parse(label.parentElement.dateTime) - Date.now() + clockError) / 1000;
