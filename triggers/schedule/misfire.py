@@ -1,0 +1,134 @@
+"""What the dispatcher records for a stretch of time, and when it must next look."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from operator import attrgetter
+from typing import Literal, NamedTuple
+
+from . import fields
+from .batches import Batch
+from .instants import to_datetime, to_instant
+from .timeline import Timeline
+
+MOST_CAUGHT_UP = 1000
+MOST_ON_TIME_RUNS = 1000  # in one call; the next call takes the rest
+
+_CAUGHT_UP = {"skip": 0, "run_once": 1, "run_all": MOST_CAUGHT_UP}
+_policy = fields.one_of(*_CAUGHT_UP)
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """`count` fires from `at` to `last`. A run is always one fire; `note` is the fire's or the drop's own."""
+
+    kind: Literal["run", "missed", "dropped"]
+    at: datetime
+    last: datetime
+    count: int = 1
+    note: str = ""
+    late: bool = False
+
+
+class Settlement(NamedTuple):
+    records: list[Record]
+    handled_until: datetime
+
+
+class Plan(NamedTuple):
+    """`due_at` without `next_fire_at` means that only drops are left to record."""
+
+    next_fire_at: datetime | None
+    due_at: datetime | None
+
+
+def settle(timeline: Timeline, *, after: datetime, now: datetime, missed_before: datetime, policy: str) -> Settlement:
+    """Account once for each fire and drop with `after < instant <= handled_until`.
+
+    `handled_until` is never before `after`, so a clock that is set back repeats nothing.
+    """
+    if not isinstance(policy, str) or policy not in _CAUGHT_UP:
+        with fields.reading("misfire"):
+            policy = _policy(policy)
+    start, end = to_instant(after, "after"), to_instant(now, "now")
+    on_time_from = to_instant(missed_before, "missed_before")
+    if timeline.schedule.follows_last_run:
+        batches = [part for batch in _certain_fire(timeline) if (part := batch.between(start + 1, end))]
+    else:
+        batches = list(timeline.batches(start, end))
+    left = timeline.fires_left(start)
+    if not batches or left == 0:
+        return Settlement([], max(after, now))
+
+    missed = None
+    if batches[0].first < on_time_from:
+        overdue = sum(len(batch.between(start, on_time_from - 1)) for batch in batches if not batch.dropped)
+        missed, batches = _take_missed(batches, overdue - _CAUGHT_UP[policy])
+    records, stopped_at = _record_each(batches, on_time_from, left)
+    if missed:
+        records = sorted([missed, *records], key=attrgetter("at"))
+    return Settlement(records, stopped_at or now)
+
+
+def plan_next(timeline: Timeline, after: datetime) -> Plan:
+    """The next real fire, and the earlier of that and the end of the next drop.
+
+    A schedule that follows the last run has neither once its fire is handled, until `last_finished` changes.
+    """
+    start = to_instant(after, "after")
+    batches: Iterable[Batch]
+    if timeline.schedule.follows_last_run:
+        batches = [batch for batch in _certain_fire(timeline) if batch.first > start]
+    else:
+        batches = timeline.counted_batches(start)
+    drop_ends = None
+    for batch in batches:
+        if not batch.dropped:
+            at = to_datetime(batch.first)
+            return Plan(at, drop_ends or at)
+        drop_ends = drop_ends or to_datetime(batch.last)
+    return Plan(None, drop_ends)
+
+
+def _certain_fire(timeline: Timeline) -> Iterator[Batch]:
+    if batch := next(timeline.batches(0), None):
+        yield batch.split(1)[0]
+
+
+def _take_missed(batches: list[Batch], count: int) -> tuple[Record | None, list[Batch]]:
+    """One record for the first `count` fires, and the batches without them."""
+    taken: list[Batch] = []
+    rest: list[Batch] = []
+    wanted = count
+    for batch in batches:
+        if wanted > 0 and not batch.dropped:
+            head, batch = batch.split(wanted)
+            taken.append(head)
+            wanted -= len(head)
+        if batch:
+            rest.append(batch)
+    if not taken:
+        return None, rest
+    note = taken[0].note if count == 1 else ""
+    return Record("missed", to_datetime(taken[0].first), to_datetime(taken[-1].last), count, note), rest
+
+
+def _record_each(batches: list[Batch], on_time_from: int, left: int | None) -> tuple[list[Record], datetime | None]:
+    """A record for each run and each drop, and the instant at which it stopped if there were too many."""
+    records: list[Record] = []
+    runs = on_time = 0
+    for batch in batches:
+        if batch.dropped:
+            records.append(Record("dropped", to_datetime(batch.first), to_datetime(batch.last), len(batch), batch.note))
+            continue
+        for index in range(batch.stop - batch.start):
+            if on_time == MOST_ON_TIME_RUNS:
+                return records, records[-1].last
+            instant = batch[index]
+            at, late = to_datetime(instant), instant < on_time_from
+            records.append(Record("run", at, at, 1, batch.note, late))
+            runs += 1
+            on_time += not late
+            if runs == left:
+                return records, None
+    return records, None

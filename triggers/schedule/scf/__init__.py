@@ -1,0 +1,1 @@
+"""OpenText SCF schedules: `T II <start> <end> <interval>`."""
