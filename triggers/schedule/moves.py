@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 
 from . import words
 from .batches import Batch, drop_together
-from .instants import DAY, FIRST_DAY, LAST_DAY
+from .instants import BEGINNING, DAY, FIRST_DAY, LAST_DAY
 from .sources import Setting, TimesOnDays
 
 LONGEST_MOVE = 366
@@ -19,6 +19,8 @@ class Moving:
         self._setting, self._zone = setting, setting.zone
         self._direction = 1 if setting.holiday_action == "after" else -1
         self._known_holidays = range(0)
+        # Nothing fires before registration, but a fire may move from before it to after it.
+        self._opens = BEGINNING if setting.valid_from is None else setting.valid_from
 
     def days(self, first: int, last: int) -> Iterator[tuple[int, list[Batch]]]:
         # Holidays just outside the span may send their fires into it.
@@ -26,7 +28,7 @@ class Moving:
             first = (self._working_day(first - 1, -1) or first - LONGEST_MOVE - 1) + 1
         else:
             last = (self._working_day(last + 1, 1) or last + LONGEST_MOVE + 1) - 1
-        first = max(first, self._zone.day_of(self._setting.start) - 1, FIRST_DAY)
+        first = max(first, self._zone.day_of(self._opens) - 1, FIRST_DAY)
         last = min(last, self._zone.day_of(self._setting.end), LAST_DAY)
         for landing, group in groupby(self._source.days(first, last), self.landing):
             if landing is None:
@@ -62,9 +64,9 @@ class Moving:
         self._known_holidays = range(start, day) if direction > 0 else range(day + 1, start + 1)
         return None
 
-    def _valid_times(self, day: int) -> range:
-        """The span of the times of day that lie in the valid period on this day."""
-        start, end, times = self._setting.start, self._setting.end, self._times.every
+    def _valid_times(self, day: int, start: int) -> range:
+        """The span of the times of day that lie from `start` to the end of the valid period on this day."""
+        end, times = self._setting.end, self._times.every
         if start <= self._zone.midnight(day) and self._zone.midnight(day + 1) <= end:
             return range(DAY)
 
@@ -75,7 +77,7 @@ class Moving:
         return range(times[low], times[high - 1] + 1) if low < high else range(0)
 
     def _arrivals(self, origins: list[int], landing: int) -> list[Batch]:
-        spans = {day: range(DAY) if day == landing else self._valid_times(day) for day in origins}
+        spans = {day: range(DAY) if day == landing else self._valid_times(day, self._opens) for day in origins}
         edges = sorted({edge for span in spans.values() for edge in (span.start, span.stop)})
         batches = []
         for start, stop in pairwise(edges):
@@ -99,13 +101,15 @@ class Moving:
 
     def _lost(self, day: int, landing: int) -> list[Batch]:
         """The fires of `day` that the move takes out of the valid period."""
-        kept = self._valid_times(landing)
+        kept = self._valid_times(landing, self._setting.start)
         if kept == range(DAY):
             return []
         if self._direction > 0:
             start, stop, limit = kept.stop, DAY, "after the valid period ends"
         else:
-            start, stop, limit = 0, kept.start if kept else DAY, "before the valid period starts"
+            start, stop = 0, kept.start if kept else DAY
+            saved_late = self._opens < self._setting.start
+            limit = "before the schedule was saved" if saved_late else "before the valid period starts"
         note = f"not run on {self._name(day)}: moving it to {words.short_date(landing)} would put it {limit}"
         return [drop_together(self._times.part_on(day, self._zone, start, stop), note)]
 

@@ -86,8 +86,8 @@ def period(start: date | None, end: date | None) -> str:
     return " ".join(f"{word} {long_date(value)}" for word, value in (("from", start), ("until", end)) if value)
 
 
-def weekday_names(numbers: Iterable[int]) -> str:
-    return runs(numbers, WEEKDAYS.__getitem__)
+def weekday_names(numbers: Iterable[int], conjunction: str = "and") -> str:
+    return runs(numbers, WEEKDAYS.__getitem__, conjunction)
 
 
 def weekdays(numbers: Iterable[int]) -> str:
@@ -96,8 +96,12 @@ def weekdays(numbers: Iterable[int]) -> str:
     return "every day" if len(chosen) == 7 else "on " + weekday_names(chosen)
 
 
-def month_days(days: Iterable[int]) -> str:
-    return "the " + runs(days, ordinal)
+def month_days(days: Iterable[int], conjunction: str = "and") -> str:
+    return "the " + runs(days, ordinal, conjunction)
+
+
+def weekdays_on_dates(numbers: Iterable[int], days: Iterable[int]) -> str:
+    return f"any {weekday_names(numbers, 'or')} that falls on {month_days(days, 'or')}"
 
 
 def months(numbers: Sequence[int] | None) -> str:

@@ -51,7 +51,7 @@ def _both(dates: Sequence[int], weekdays: Sequence[int]) -> Days:
         return by_weekday(weekdays)
     return Days(
         lambda month: [day for day in month.existing(dates) if month.weekday(day) in weekdays],
-        lambda: f"any {words.weekday_names(weekdays)} that falls on {words.month_days(dates)}",
+        lambda: words.weekdays_on_dates(weekdays, dates),
     )
 
 

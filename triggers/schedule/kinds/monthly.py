@@ -94,7 +94,7 @@ class Monthly(Schedule):
             return words.month_days(self.days)
         if self.working_days:
             positions = sorted(self.working_days, key=lambda n: (n < 0, n))
-            return f"the {words.join([_say_position(n) for n in positions])} working day"
+            return words.join([f"the {_say_position(n)} working day" for n in positions])
         return words.join([words.nth_weekday(weekday, nth) for weekday, nth in self._numbered_weekdays()])
 
 

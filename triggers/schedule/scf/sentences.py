@@ -73,8 +73,8 @@ def _say_days(way: _Way, finest: Unit) -> str:
     if len(dates) == 31:
         phrases = [words.weekdays(weekdays), words.in_months(months)]
     else:
-        which = f"any {words.weekday_names(weekdays)} that falls on " if len(weekdays) < 7 else ""
-        phrases = [f"on {which}{words.month_days(dates)} of {words.months(months)}"]
+        which = words.weekdays_on_dates(weekdays, dates) if len(weekdays) < 7 else words.month_days(dates)
+        phrases = [f"on {which} of {words.months(months)}"]
     if Unit.DY in way:
         days = f"{_numbered('day', way[Unit.DY])} of the year"
         phrases = [f"on {days}"] if phrases == ["every day", ""] else [*phrases, f"if it is among {days}"]
