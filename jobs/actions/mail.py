@@ -100,9 +100,8 @@ class Mail(Action[MailConfig]):
             headers={"Auto-Submitted": "auto-generated"},
         )
         refused = until_stopped(lambda interruption: send_mail(message, interruption), context.stop)
-        summary = (
-            f"Sent to {counted(len(to + cc) - len(refused), 'recipient')}, with {counted(len(attachments), 'file')}."
-        )
+        accepted = len(to + cc) - len(refused)
+        summary = f"Sent to {counted(accepted, 'recipient')}, with {counted(len(attachments), 'file')}."
         if refused:
             summary += f" The mail server refused {', '.join(refused)}."
         context.write(f"To: {', '.join(to + cc)}\n{summary}\n")

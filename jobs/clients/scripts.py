@@ -83,7 +83,7 @@ def _execute(folder: Path, account: OsAccount, context: Context) -> int:
         status = process.poll()
         group.terminate(pause=output.relay)
         output.finish()
-        if status is None or (status == -signal.SIGKILL and group.lifeline_cut):
+        if status is None or (status != 0 and group.lifeline_cut):
             raise StepStopped
         return status
 

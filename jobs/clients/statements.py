@@ -10,7 +10,7 @@ from typing import Any
 
 from jobs.actions.base import StepFailed
 
-COMMENT = r"--[^\n]*|/\*.*?(?:\*/|\Z)"
+MOST_NESTED_COMMENTS = 8
 QUOTED = r"""'[^']*(?:'|\Z)|"[^"]*(?:"|\Z)"""
 ESCAPED = r"'(?:[^'\\]|\\.|'')*+(?:'|\Z)"
 DIALECT_QUOTED = {
@@ -50,7 +50,10 @@ class Statement:
 
 def _tokens(dialect: str, wanted: str) -> re.Pattern[str]:
     quoted = DIALECT_QUOTED.get("mysql" if dialect == "mariadb" else dialect, QUOTED)
-    return re.compile(rf"{COMMENT}|{quoted}|{wanted}", re.DOTALL | re.IGNORECASE)
+    block = r"/\*.*?(?:\*/|\Z)"
+    for _ in range(MOST_NESTED_COMMENTS if dialect == "postgresql" else 0):
+        block = rf"/\*(?:{block}|(?!\*/).)*+(?:\*/|\Z)"
+    return re.compile(rf"(?P<comment>--[^\n]*|{block})|(?P<quoted>{quoted})|{wanted}", re.DOTALL | re.IGNORECASE)
 
 
 def split(sql: str, dialect: str) -> list[Statement]:
@@ -63,12 +66,13 @@ def split(sql: str, dialect: str) -> list[Statement]:
             statements.append(Statement(sql[start:end].strip(), sql.count("\n", 0, start) + 1, tuple(words)))
             words.clear()
 
-    for token in _tokens(dialect, rf"(?P<word>:?{NAME}|\()|(?P<end>;)").finditer(sql):
-        if token["word"]:
+    for token in _tokens(dialect, rf"(?P<end>;)|:?{NAME}|\S").finditer(sql):
+        if token["end"]:
+            if words and _ends_statement(sql[start : token.end()], words, dialect):
+                close(token.start())
+        elif not token["comment"]:
             start = start if words else token.start()
-            words.append(token["word"].upper())
-        elif token["end"] and _ends_statement(sql[start : token.end()], words, dialect):
-            close(token.start())
+            words.append("'" if token["quoted"] else token[0].upper())
     close(len(sql))
     return statements
 

@@ -127,7 +127,7 @@ def _number(value: object) -> Decimal | None:
     if isinstance(value, str):
         return Decimal(value.replace(",", "")) if NUMBER.fullmatch(value.strip()) else None
     if isinstance(value, int | float | Decimal):
-        number = Decimal(str(value)) if isinstance(value, float) else Decimal(value)
+        number = Decimal(str(value).removesuffix(".0")) if isinstance(value, float) else Decimal(value)
         return number if number.is_finite() else None
     return None
 

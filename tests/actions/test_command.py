@@ -1,0 +1,201 @@
+import os
+import pwd
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+import pytest
+
+from jobs.actions.base import StepFailed, StepStopped
+from jobs.clients import process_group
+from tests.actions.context import StepContext, wait_until
+
+as_root = pytest.mark.skipif(os.geteuid() != 0, reason="Only root can change account.")
+
+# Each child prints its number once it is ready for signals.
+POLITE = "sh -c 'echo $$; exec sleep 120' &"
+STUBBORN = "sh -c 'trap \"\" TERM; echo $$; exec sleep 120' &"
+
+
+@pytest.fixture
+def short_grace(monkeypatch):
+    monkeypatch.setattr(process_group, "GRACE_SECONDS", 0.5)
+
+
+def assert_gone(pids):
+    def gone(pid):
+        try:
+            return psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    assert pids
+    wait_until(lambda: all(map(gone, pids)), 5)
+
+
+def test_output_and_exit_code(step):
+    with pytest.raises(StepFailed, match="exit code 3") as failure:
+        step.run("command", script="echo out\r\necho err >&2\r\ncat\r\nexit 3\r\n")
+    assert (failure.value.exit_code, step.log) == (3, "out\nerr\n")
+
+
+def test_output_arrives_while_the_script_runs(step):
+    step.stop_when(lambda: step.log == "early\n", "command", script="echo early; sleep 120")
+
+
+def test_split_characters_are_joined_and_other_bytes_replaced(step):
+    step.run("command", script=r"printf '\350\214'; sleep 0.05; printf '\266 \377 \350'")
+    assert step.log == "茶 \ufffd \ufffd"
+
+
+@pytest.mark.parametrize("stream", ["", ">&2"])
+def test_a_line_longer_than_the_pipe_finishes(step, stream):
+    assert step.run("command", script=f"head -c 65537 /dev/zero | tr '\\0' x {stream}").exit_code == 0
+    assert step.log == "x" * 65537
+
+
+def test_the_environment_is_clean(monkeypatch):
+    monkeypatch.setenv("DUEBELL_SECRET_KEY", "the worker's own")
+    step = StepContext(env={"PARAM_NAME": "$(exit 1); `x`"})
+    step.run("command", script="env")
+    seen = dict(line.split("=", 1) for line in step.log.splitlines())
+    shell_own = {"PWD", "SHLVL", "_"}
+    assert set(seen) - shell_own == {"PATH", "HOME", "USER", "LOGNAME", "LANG", "DUEBELL_FILES", "PARAM_NAME"}
+    assert seen["PARAM_NAME"] == "$(exit 1); `x`"
+    assert seen["PWD"] == os.path.realpath(pwd.getpwuid(os.geteuid()).pw_dir)
+
+
+@pytest.mark.parametrize("value", ["a\0b", "x" * 3_000_000], ids=["nul", "huge"])
+def test_a_variable_that_cannot_be_passed_fails_the_step(value):
+    with pytest.raises(StepFailed, match="could not start"):
+        StepContext(env={"A": value}).run("command", script="true")
+
+
+def test_a_script_that_kills_its_own_group_has_failed(step):
+    with pytest.raises(StepFailed, match="signal 9") as failure:
+        step.run("command", script="kill -KILL 0")
+    assert failure.value.exit_code == 137
+
+
+@pytest.mark.parametrize("escape", ["", "setsid", "timeout 120"])
+def test_a_stop_ends_every_descendant(step, short_grace, escape):
+    script = f"{escape} {POLITE} {escape} {STUBBORN} wait"
+    step.stop_when(lambda: len(step.log.split()) == 2, "command", script=script)
+    assert_gone(step.log.split()[:2])
+
+
+def test_a_stopped_script_may_tidy_up(step):
+    script = "trap 'sleep 0.2; echo tidied; exit' TERM; echo ready; sleep 120 & wait"
+    step.stop_when(lambda: step.log, "command", script=script)
+    assert step.log == "ready\ntidied\n"
+
+
+@pytest.mark.parametrize("script", ["yes", "echo y; exec >&- 2>&-; sleep 120"])
+def test_a_stop_is_noticed_whatever_the_output_does(step, script):
+    step.stop_when(lambda: step.log, "command", script=script)
+
+
+def test_children_left_behind_are_ended_and_do_not_hold_the_step(step, short_grace):
+    assert step.run("command", script="sleep 120 & echo $!; trap '' TERM; sleep 120 & echo $!").exit_code == 0
+    assert_gone(step.log.split())
+
+
+def test_cutting_the_lifeline_stops_the_step():
+    reading, writing = os.pipe()
+    step = StepContext(lifeline=reading)
+    with step.running("command", script=f"{STUBBORN} wait") as running:
+        wait_until(lambda: step.log)
+        os.close(writing)
+        with pytest.raises(StepStopped):
+            running.result(20)
+    assert_gone(step.log.split())
+
+    late = StepContext(lifeline=reading)
+    with pytest.raises(StepStopped):
+        late.run("command", script="echo started")
+    assert late.log == ""
+    os.close(reading)
+
+
+def test_nothing_outlives_a_killed_worker(tmp_path):
+    code = (
+        "import sys; from tests.actions.context import StepContext; step = StepContext();"
+        "step.write = lambda text: print(text, end='', flush=True); step.run('command', script=sys.argv[1])"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", code, f"echo $$; {POLITE} {STUBBORN} wait"],
+        stdout=subprocess.PIPE,
+        cwd=Path(__file__).parents[2],
+        env={**os.environ, "TMPDIR": str(tmp_path)},
+    ) as worker:
+        pids = [worker.stdout.readline() for _ in range(3)]
+        worker.send_signal(signal.SIGKILL)
+    assert_gone(pids)
+
+
+def test_200_runs_leave_no_zombie_and_no_descriptor():
+    me = psutil.Process()
+    children, descriptors = set(me.children()), me.num_fds()
+
+    def run(number):
+        step = StepContext()
+        step.run("command", script=f"echo {number}")
+        return int(step.log)
+
+    with ThreadPoolExecutor(20) as pool:
+        assert list(pool.map(run, range(200))) == list(range(200))
+    assert set(me.children()) <= children
+    assert me.num_fds() <= descriptors
+
+
+def test_regular_files_are_kept_and_the_folder_is_removed(step, tmp_path):
+    (tmp_path / "other").write_text("not ours")
+    script = f'cd "$DUEBELL_FILES"; pwd; echo 1 > 报告.txt; ln -s {tmp_path}/other link; mkfifo pipe; mkdir folder'
+    step.run("command", script=script)
+    assert step.kept == {"报告.txt": b"1\n"}
+    assert step.log.count("was not kept") == 3
+    assert not Path(step.log.splitlines()[0]).parent.exists()
+
+
+def test_a_link_in_place_of_the_folder_keeps_nothing(step, tmp_path):
+    (tmp_path / "other").write_text("not ours")
+    step.run("command", script=f'rmdir "$DUEBELL_FILES"; ln -s {tmp_path} "$DUEBELL_FILES"')
+    assert step.kept == {}
+    assert (tmp_path / "other").exists()
+
+
+def test_too_many_files_are_refused(step):
+    with pytest.raises(StepFailed, match=r"101 files .* limit is 100"):
+        step.run("command", script='cd "$DUEBELL_FILES"; touch $(seq 101)')
+
+
+@as_root
+def test_a_hard_link_to_another_accounts_file_is_not_kept(step, tmp_path):
+    (tmp_path / "other").write_text("not ours")
+    os.chown(tmp_path / "other", pwd.getpwnam("nobody").pw_uid, -1)
+    step.run("command", script=f'ln {tmp_path}/other "$DUEBELL_FILES/linked"')
+    assert step.kept == {}
+    assert "linked was not kept" in step.log
+
+
+@as_root
+def test_a_script_runs_as_the_mapped_account():
+    step = StepContext(os_account="nobody")
+    step.run("command", script='id -un; id -G; echo $USER; echo 1 > "$DUEBELL_FILES/one"')
+    assert step.log.split() == ["nobody", str(pwd.getpwnam("nobody").pw_gid), "nobody"]
+    assert step.kept == {"one": b"1\n"}
+
+
+def test_an_account_that_cannot_be_used_is_named(monkeypatch):
+    with pytest.raises(StepFailed, match="no account named absent"):
+        StepContext(os_account="absent").run("command", script="true")
+    monkeypatch.setattr(os, "geteuid", lambda: 12345)
+    with pytest.raises(StepFailed, match="must run as root"):
+        StepContext(os_account="nobody").run("command", script="true")
+
+
+def test_a_condition_reads_the_exit_code(step):
+    assert [step.read("command", script=script) for script in ("true", "exit 7")] == [0, 7]
