@@ -28,9 +28,16 @@ def render_body(template: str, content_type: str, context: Context) -> str:
 
 
 def _render_json(template: str, context: Context) -> str:
+    # An argument with several values is filled in as a JSON list already.
+    lists = {context.render(f"{{{{ {name} }}}}") for name, value in context.values.items() if isinstance(value, list)}
+
+    def whole_value(value: str) -> str:
+        is_json = value in lists or JSON_LITERAL.fullmatch(value)
+        return value if is_json else json.dumps(value or None, ensure_ascii=False)
+
     pieces = JSON_STRING.split(template)  # the odd ones are strings
     body = "".join(
-        context.render(piece, _inside_string if index % 2 else _whole_value) for index, piece in enumerate(pieces)
+        context.render(piece, _inside_string if index % 2 else whole_value) for index, piece in enumerate(pieces)
     )
     try:
         json.loads(body, parse_int=str)
@@ -43,7 +50,3 @@ def _render_json(template: str, context: Context) -> str:
 
 def _inside_string(value: str) -> str:
     return json.dumps(value, ensure_ascii=False)[1:-1]
-
-
-def _whole_value(value: str) -> str:
-    return value if JSON_LITERAL.fullmatch(value) else json.dumps(value or None, ensure_ascii=False)

@@ -5,12 +5,13 @@ import select
 import signal
 import subprocess
 import time
-from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import psutil
+
+from jobs.clients.process_table import followers, group_of, lives, with_descendants
 
 GRACE_SECONDS = 5.0
 
@@ -62,7 +63,7 @@ class ProcessGroup:
         deadline = time.monotonic() + GRACE_SECONDS
         delay = 0.002
         # A process may start another as it exits, so look afresh once the known ones have gone.
-        while (any(map(_lives, self._known)) or self._living()) and time.monotonic() < deadline:
+        while (any(map(lives, self._known)) or self._living()) and time.monotonic() < deadline:
             pause(delay)
             delay = min(delay * 2, 0.05)
 
@@ -79,7 +80,7 @@ class ProcessGroup:
         self._anchor.wait()
 
     def _signal(self, number: int, living: set[psutil.Process]) -> None:
-        strays = [process for process in living if not self._is_member(process.pid)]
+        strays = [process for process in living if group_of(process.pid) != self._anchor.pid]
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self._anchor.pid, number)
         for process in strays:
@@ -89,40 +90,10 @@ class ProcessGroup:
 
     def _living(self) -> set[psutil.Process]:
         """The members but for the anchor, and descendants that have left the group, as `timeout` and `setsid` do."""
-        pids = psutil.pids()
-        roots = {pid for pid in pids if pid != self._anchor.pid and self._is_member(pid)}
+        roots = followers(self._anchor.pid)
         roots |= {child.pid for child in self._children if child.poll() is None}
-        roots |= {process.pid for process in self._known if _lives(process)}
+        roots |= {process.pid for process in self._known if lives(process)}
         if roots:
-            self._known |= _with_descendants(roots, pids)
-        return set(filter(_lives, self._known))
-
-    def _is_member(self, pid: int) -> bool:
-        try:
-            return os.getpgid(pid) == self._anchor.pid
-        except OSError:
-            return False
-
-
-def _with_descendants(roots: set[int], pids: list[int]) -> set[psutil.Process]:
-    children: defaultdict[int, list[psutil.Process]] = defaultdict(list)
-    pending = []
-    for pid in pids:
-        with suppress(psutil.Error):
-            process = psutil.Process(pid)
-            children[process.ppid()].append(process)
-            if pid in roots:
-                pending.append(process)
-    found = set()
-    while pending:
-        process = pending.pop()
-        found.add(process)
-        pending += children.pop(process.pid, [])
-    return found
-
-
-def _lives(process: psutil.Process) -> bool:
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.Error:
-        return False
+            self._known |= with_descendants(roots)
+        self._known = set(filter(lives, self._known))
+        return set(self._known)

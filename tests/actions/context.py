@@ -1,5 +1,6 @@
 """A step's context without a run behind it."""
 
+import json
 import re
 import threading
 import time
@@ -29,7 +30,8 @@ class StepContext:
         self.log += text
 
     def render(self, template, quote=str):
-        return re.sub(r"\{\{\s*(\w+)\s*\}\}", lambda match: quote(str(self.values[match[1]])), template)
+        texts = {name: json.dumps(v) if isinstance(v, list) else str(v) for name, v in self.values.items()}
+        return re.sub(r"\{\{\s*(\w+)\s*\}\}", lambda match: quote(texts[match[1]]), template)
 
     def keep_file(self, path, name):
         self.kept[name] = path.read_bytes()

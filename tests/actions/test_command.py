@@ -199,3 +199,20 @@ def test_an_account_that_cannot_be_used_is_named(monkeypatch):
 
 def test_a_condition_reads_the_exit_code(step):
     assert [step.read("command", script=script) for script in ("true", "exit 7")] == [0, 7]
+
+
+def test_stopping_many_steps_at_once_spares_the_others():
+    steps = [StepContext() for _ in range(20)]
+    with ThreadPoolExecutor(len(steps)) as pool:
+        runs = [pool.submit(step.run, "command", script=f"setsid {POLITE} wait") for step in steps]
+        try:
+            wait_until(lambda: all(step.log for step in steps))
+            for step in steps[1:]:
+                step.stop.set()
+            assert all(isinstance(run.exception(30), StepStopped) for run in runs[1:])
+            assert_gone([step.log.split()[0] for step in steps[1:]])
+            assert psutil.Process(int(steps[0].log)).status() != psutil.STATUS_ZOMBIE
+            assert not runs[0].done()
+        finally:
+            for step in steps:
+                step.stop.set()

@@ -53,6 +53,12 @@ def test_no_value_changes_the_shape_of_a_body(value):
     assert render_body("<a>{{ v }}</a>", "text/xml", step).count("<") == 2
 
 
+def test_several_values_become_a_json_list_but_text_does_not():
+    step = StepContext(values={"several": ["a", 1], "text": '["b"]', "empty": ""})
+    body = render_body("[{{ several }}, {{ text }}, {{ empty }}]", "application/json", step)
+    assert json.loads(body) == [["a", 1], '["b"]', None]
+
+
 def test_a_value_cannot_add_a_header(service, connected):
     connected.values = {"v": "a\r\nX-Admin: 1"}
     with pytest.raises(StepFailed, match="line break"):

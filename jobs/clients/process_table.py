@@ -1,0 +1,76 @@
+"""Look through the host's processes. Steps that ask at the same time share one look."""
+
+import os
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from functools import wraps
+from typing import TypeVar
+
+import psutil
+
+T = TypeVar("T")
+
+
+def _shared(scan: Callable[[], T]) -> Callable[[], T]:
+    """Each caller gets a scan that began after it asked. A hundred separate scans would starve one another."""
+    lock = threading.Lock()
+    latest: tuple[int, T] | None = None
+
+    @wraps(scan)
+    def fresh() -> T:
+        nonlocal latest
+        asked = time.monotonic_ns()
+        with lock:
+            if latest is None or latest[0] <= asked:
+                latest = time.monotonic_ns(), scan()
+            return latest[1]
+
+    return fresh
+
+
+def group_of(pid: int) -> int | None:
+    try:
+        return os.getpgid(pid)
+    except OSError:
+        return None
+
+
+def lives(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+@_shared
+def _groups() -> dict[int, int | None]:
+    return {pid: group_of(pid) for pid in psutil.pids()}
+
+
+@_shared
+def _families() -> tuple[dict[int, psutil.Process], dict[int, list[int]]]:
+    processes = {}
+    children = defaultdict(list)
+    for pid in psutil.pids():
+        with suppress(psutil.Error):
+            process = psutil.Process(pid)
+            children[process.ppid()].append(pid)
+            processes[pid] = process
+    return processes, dict(children)
+
+
+def followers(leader: int) -> set[int]:
+    """The members of a group, but for its leader."""
+    return {pid for pid, group in _groups().items() if group == leader and pid != leader}
+
+
+def with_descendants(roots: set[int]) -> set[psutil.Process]:
+    processes, children = _families()
+    found: set[int] = set()
+    while roots:
+        found |= roots
+        roots = {child for pid in roots for child in children.get(pid, ())} - found
+    return {processes[pid] for pid in found if pid in processes}
