@@ -1,8 +1,8 @@
 """Readers for the values in a schedule. Each returns the clean value or raises ValueError with a sentence."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from datetime import date, datetime, time
 from typing import Annotated, TypeVar
 
@@ -24,11 +24,10 @@ _DURATION = re.compile(r"(\d{1,4}):([0-5]\d):([0-5]\d)", re.ASCII)
 _LOCAL = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?", re.ASCII)
 
 
-@contextmanager
-def reading(field: str) -> Iterator[None]:
-    """Report what a reader refuses as a fault in `field`."""
+def read(field: str, reader: Callable[..., T], *values: object) -> T:
+    """Report what the reader refuses as a fault in `field`."""
     try:
-        yield
+        return reader(*values)
     except ValueError as error:
         raise ScheduleError(field, str(error)) from None
 
@@ -36,21 +35,21 @@ def reading(field: str) -> Iterator[None]:
 def whole_number(low: int, high: int, *, but_not: int | None = None) -> Callable[[object], int]:
     exception = "" if but_not is None else f", other than {but_not}"
 
-    def read(value: object) -> int:
+    def reader(value: object) -> int:
         if type(value) is not int or not low <= value <= high or value == but_not:
             raise ValueError(f"{shown(value)} is not a whole number from {low:,} to {high:,}{exception}.")
         return value
 
-    return read
+    return reader
 
 
 def one_of(*options: str) -> Callable[[object], str]:
-    def read(value: object) -> str:
+    def reader(value: object) -> str:
         if isinstance(value, str) and (name := value.strip().lower()) in options:
             return name
         raise ValueError(f"{shown(value)} is not one of {words.join(options, 'or')}.")
 
-    return read
+    return reader
 
 
 def list_of(
@@ -58,7 +57,7 @@ def list_of(
 ) -> Callable[[object], tuple[T, ...]]:
     """A list in the order given, without repeats."""
 
-    def read(value: object) -> tuple[T, ...]:
+    def reader(value: object) -> tuple[T, ...]:
         if not isinstance(value, list | tuple):
             raise ValueError("Give a list.")
         if not value and not allow_empty:
@@ -67,7 +66,7 @@ def list_of(
             raise ValueError(f"Give at most {most:,}.")
         return tuple(dict.fromkeys(map(read_item, value)))
 
-    return read
+    return reader
 
 
 def table_of(
@@ -75,7 +74,7 @@ def table_of(
 ) -> Callable[[object], tuple[tuple[K, T], ...]]:
     """An object, as pairs so that it can be hashed."""
 
-    def read(value: object) -> tuple[tuple[K, T], ...]:
+    def reader(value: object) -> tuple[tuple[K, T], ...]:
         if not isinstance(value, Mapping):
             raise ValueError("Give an object with an entry for each day.")
         table: dict[K, T] = {}
@@ -85,7 +84,7 @@ def table_of(
             table[key] = read_value(raw_value)
         return tuple(table.items())
 
-    return read
+    return reader
 
 
 def text(value: object) -> str:
@@ -108,14 +107,14 @@ def time_of_day(value: object) -> time:
 def duration(longest: int) -> Callable[[object], int]:
     """A duration, in seconds."""
 
-    def read(value: object) -> int:
+    def reader(value: object) -> int:
         if isinstance(value, str) and (match := _DURATION.fullmatch(value.strip())):
             seconds = int(match[1]) * 3600 + int(match[2]) * 60 + int(match[3])
             if 1 <= seconds <= longest:
                 return seconds
         raise ValueError(f"{shown(value)} is not a duration from 00:00:01 to {write_duration(longest)} (HH:MM:SS).")
 
-    return read
+    return reader
 
 
 def local_date_or_datetime(value: object) -> date | datetime:

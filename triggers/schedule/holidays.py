@@ -1,6 +1,6 @@
 """What the engine asks of a holiday calendar, and the plain one that a preview can spell out."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date
 from typing import Protocol
@@ -26,14 +26,18 @@ class PlainCalendar:
     def parse(cls, data: object) -> "PlainCalendar":
         if not isinstance(data, Mapping):
             raise ScheduleError("calendar", "Give the calendar's weekend, holidays and workdays as an object.")
-        readers = {"weekend": _weekday_number, "holidays": fields.local_date, "workdays": fields.local_date}
+        readers: dict[str, Callable[[object], object]] = {
+            "weekend": _weekday_number,
+            "holidays": fields.local_date,
+            "workdays": fields.local_date,
+        }
         values: dict[str, frozenset] = {}
         for key, value in data.items():
             if key not in readers:
                 raise ScheduleError("calendar", f"{shown(key)} is not one of weekend, holidays and workdays.")
             if value is not None:
-                with fields.reading(f"calendar.{key}"):
-                    values[key] = frozenset(fields.list_of(readers[key], most=MOST_DATES, allow_empty=True)(value))
+                reader = fields.list_of(readers[key], most=MOST_DATES, allow_empty=True)
+                values[key] = frozenset(fields.read(f"calendar.{key}", reader, value))
         return cls(**values)
 
     def holiday_name(self, day: date) -> str | None:

@@ -48,8 +48,7 @@ def settle(timeline: Timeline, *, after: datetime, now: datetime, missed_before:
     `handled_until` is never before `after`, so a clock that is set back repeats nothing.
     """
     if not isinstance(policy, str) or policy not in _CAUGHT_UP:
-        with fields.reading("misfire"):
-            policy = _policy(policy)
+        policy = fields.read("misfire", _policy, policy)
     start, end = to_instant(after, "after"), to_instant(now, "now")
     on_time_from = to_instant(missed_before, "missed_before")
     if timeline.schedule.follows_last_run:

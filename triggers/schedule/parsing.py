@@ -28,8 +28,7 @@ def parse_schedule(data: object) -> Schedule:
 
 def recognise(text: object) -> Schedule:
     """The schedule that a pasted unix cron, Quartz or SCF expression stands for."""
-    with fields.reading("schedule.expression"):
-        expression = fields.text(text).strip("\ufeff\"'` ")
+    expression = fields.read("schedule.expression", fields.text, text).strip("\ufeff\"'` ")
     if expression.upper().split()[:1] == ["T"]:
         return parse_schedule({"kind": "scf", "expression": expression})
     if not expression.startswith("@") and len(expression.split()) < 5:
@@ -51,8 +50,7 @@ def _parse(data: object) -> Schedule:
         raise ScheduleError("schedule", "Give the schedule as an object with a kind and that kind's fields.")
     if data.get("kind") is None:
         raise ScheduleError("schedule.kind", f"Give the schedule's kind: {words.join(list(KINDS), 'or')}.")
-    with fields.reading("schedule.kind"):
-        model = KINDS[_kind(data["kind"])]
+    model = KINDS[fields.read("schedule.kind", _kind, data["kind"])]
     known = model.__pydantic_fields__
     for name in data:
         if name != "kind" and name not in known:
@@ -64,12 +62,13 @@ def _parse(data: object) -> Schedule:
     try:
         return model.model_validate({name: data[name] for name in known if data.get(name) is not None})
     except ValidationError as error:
-        raise _first_fault(error) from None
+        raise _first_fault(error, model) from None
 
 
-def _first_fault(error: ValidationError) -> ScheduleError:
+def _first_fault(error: ValidationError, model: type[Schedule]) -> ScheduleError:
     fault = error.errors(include_url=False, include_input=False)[0]
     cause = fault.get("ctx", {}).get("error")
     if isinstance(cause, ScheduleError):
         return cause
-    return ScheduleError(f"schedule.{fault['loc'][0]}", str(cause or "This field is required."))
+    field = f"schedule.{fault['loc'][0]}" if fault["loc"] else model.main_field
+    return ScheduleError(field, str(cause or "This field is required."))

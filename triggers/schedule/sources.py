@@ -9,6 +9,7 @@ from .batches import Batch
 from .dayrules import DayRule
 from .daytimes import DayTimes
 from .holidays import HolidayCalendar
+from .instants import DAY, HOUR
 from .zones import Zone
 
 
@@ -70,7 +71,9 @@ class Period:
 
     def days(self, first: int, last: int) -> Iterator[int]:
         while first <= last:
-            day = max(first, self.zone.day_of(self._first_from(first)))
+            # A short period has fires on every day; a long one jumps to the day of its next.
+            dense = self.length <= HOUR and self.origin < (first - 1) * DAY
+            day = first if dense else max(first, self.zone.day_of(self._first_from(first)))
             if day <= last:
                 yield day
             first = day + 1

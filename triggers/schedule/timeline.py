@@ -1,6 +1,7 @@
 """A schedule in its surroundings: zone, valid period, calendar. This is what answers "when?"."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from datetime import date, datetime
 from itertools import islice
 from zoneinfo import ZoneInfo
@@ -138,9 +139,10 @@ class Timeline:
         setting = self._setting
         if any(self.counted_batches(after)):
             return ScheduleError("holiday_action", "This schedule would never fire: holidays drop all of its times.")
-        if self._period[1] and _last_instant(self._period[1], setting.zone) <= after:
+        until = self._period[1]
+        if until and _last_instant(until, setting.zone) <= after:
             return ScheduleError("valid_until", "This schedule would never fire: its valid period is over.")
-        if self._period[1]:
+        if until and any(Timeline(self.schedule, replace(setting, end=END), (None, None), 0).batches(after)):
             return ScheduleError("valid_until", "This schedule would never fire within its valid period.")
         return ScheduleError(self.schedule.main_field, "This schedule would never fire: it has no time still to come.")
 
@@ -186,8 +188,7 @@ def _limited(batches: Iterator[Batch], left: int) -> Iterator[Batch]:
 def _read_holiday_action(value: object, schedule: Schedule) -> str:
     if value == "execute" or value is None:
         return "execute"
-    with fields.reading("holiday_action"):
-        action = _holiday_action(value)
+    action = fields.read("holiday_action", _holiday_action, value)
     if action in ("before", "after") and not schedule.moves_on_holidays:
         raise ScheduleError(
             "holiday_action", f"Fires of the kind '{schedule.kind}' cannot move to another day. Choose execute or skip."
@@ -205,8 +206,7 @@ def _read_period(valid_from: object, valid_until: object) -> tuple[date | None, 
 def _read_limit(value: object, field: str) -> date | None:
     if value is None or value == "":
         return None
-    with fields.reading(field):
-        return fields.local_date_or_datetime(value)
+    return fields.read(field, fields.local_date_or_datetime, value)
 
 
 def _wall(limit: date, time_if_none: int) -> int:

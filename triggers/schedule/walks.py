@@ -7,12 +7,12 @@ from typing import Protocol
 from . import words
 from .batches import Batch, drop_together
 from .dayrules import CALENDAR_CYCLE_YEARS
-from .instants import END
+from .instants import END, LAST_DAY
 from .sources import Setting, Source
 from .zones import Zone
 
 # A search with no end gives up after this many of the schedule's days in a row without a fire.
-MOST_FRUITLESS_DAYS = 5 * 366
+MOST_FRUITLESS_DAYS = 2 * 366
 
 
 class Walk(Protocol):
@@ -40,10 +40,13 @@ def in_order(walk: Walk, zone: Zone, earliest: int, latest: int, *, may_give_up:
     """The walk's batches from `earliest` to `latest`: none empty, each wholly after the one before."""
     if earliest > latest:
         return
-    first, last = zone.day_of(earliest), zone.day_of(latest)
+    first = zone.day_of(earliest)
     # A clock change at midnight can carry a day's last fires over into the next day.
     first -= zone.offsets(first).change is not None
-    last += zone.offsets(last).change is not None
+    last = LAST_DAY
+    if latest < END:
+        last = zone.day_of(latest)
+        last += zone.offsets(last).change is not None
     carried: list[Batch] = []
     fruitless, last_fruitful = 0, first
     for day, batches in walk.days(first, last):
@@ -62,7 +65,9 @@ def in_order(walk: Walk, zone: Zone, earliest: int, latest: int, *, may_give_up:
                 yield part
         if may_give_up and fruitless and _hopeless(fruitless, day - last_fruitful):
             return
-    yield from (part for batch in carried if (part := batch.between(earliest, latest)))
+    for batch in carried:
+        if part := batch.between(earliest, latest):
+            yield part
 
 
 def _hopeless(fruitless_days: int, days_passed: int) -> bool:

@@ -21,8 +21,7 @@ class Cron(Schedule):
 
     @model_validator(mode="after")
     def _well_formed(self) -> Self:
-        with fields.reading("schedule.expression"):
-            _ = self.pattern
+        _ = self.pattern
         return self
 
     @cached_property

@@ -21,8 +21,7 @@ class Scf(Schedule):
 
     @model_validator(mode="after")
     def _well_formed(self) -> Self:
-        with fields.reading("schedule.expression"):
-            _ = self.matcher
+        _ = self.matcher
         return self
 
     @cached_property

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ..batches import Batch
 from ..daytimes import DayTimes
+from ..errors import ScheduleError
 from ..instants import LAST_DAY, MILLISECOND
 from ..zones import Zone
 from .seconds import ALL_SECONDS, FIRST_SECONDS, Layers, any_second_exceeds, matching_seconds, times_of
@@ -15,10 +16,10 @@ from .syntax import VALUES, Interval, Step, Unit, steps_of
 from .ways import evaluate
 from .years import YearShape, all_days, first_days, matching_days, shape_of
 
-# Kinds of day × kinds of millisecond × steps. Only expressions that mix dozens of day and MS steps come near it.
-_MOST_WORK = 1_500_000
-_MOST_KINDS_OF_DAY = 5000
+# How many steps a search may evaluate without a result. Only dozens of contradictory steps come near it.
+_MOST_WORK = 150_000
 
+_ByOffsets = dict[tuple[int, ...], int]  # for some offsets within a second, the seconds in which they fire
 _KindOfYear = tuple[YearShape, tuple[bool, ...]]  # with whether each Y step matches
 
 
@@ -40,15 +41,15 @@ class Matcher:
         self._day_steps = [step for step in dict.fromkeys(steps) if step.unit < Unit.H]
         self._years_named = [step.values for step in self._day_steps if step.unit is Unit.Y]
         self._milliseconds = _alike_milliseconds({step for step in steps if step.unit is Unit.MS})
-        kinds_of_day = min(2 ** len(self._day_steps), _MOST_KINDS_OF_DAY)
-        if kinds_of_day * len(self._milliseconds) * len(steps) > _MOST_WORK:
-            raise ValueError("This expression combines too many MS steps with too many day steps. Split it up.")
+        self._work_a_year, self._work_a_day = len(steps), len(steps) * len(self._milliseconds)
+        self._layers = lru_cache(maxsize=1)(self._find_layers)
         self._year = lru_cache(maxsize=64)(self._find_year)
         self._times = lru_cache(maxsize=16)(self._find_times)
-        self._fires = lru_cache(maxsize=_MOST_KINDS_OF_DAY)(lambda kind: any(self._layers(kind)))
+        self._fires = lru_cache(maxsize=512)(lambda kind: any(self._layers(kind)))
 
     def days(self, first: int, last: int) -> Iterator[int]:
         barren: set[_KindOfYear] = set()
+        work = 0
         for number in range(date.fromordinal(first).year, date.fromordinal(last).year + 1):
             kind = self._kind_of_year(number)
             if kind in barren:
@@ -56,15 +57,17 @@ class Matcher:
             year, new_year = self._year(kind), date(number, 1, 1).toordinal()
             passed = max(0, first - new_year)
             left, fruitful = year.possible >> passed << passed, passed > 0
+            work = _spend(work, self._work_a_year)
             while left:
                 index = (left & -left).bit_length() - 1
                 if new_year + index > last:
                     return
                 if year.midnights >> index & 1 or self._fires(_kind_of_day(year, index)):
-                    fruitful = True
+                    fruitful, work = True, 0
                     left &= left - 1
                     yield new_year + index
                 else:
+                    work = _spend(work, self._work_a_day)
                     left &= ~_days_like(year, index)
             if not fruitful:
                 barren.add(kind)
@@ -83,13 +86,16 @@ class Matcher:
             return False
         numbers = range(date.fromordinal(first_day).year, date.fromordinal(LAST_DAY).year + 1)
         checked: set[_KindOfDay] = set()
+        work = 0
         for year in map(self._year, dict.fromkeys(map(self._kind_of_year, numbers))):
-            left = year.possible
+            work, left = _spend(work, self._work_a_year), year.possible
             while left:
                 index = left.bit_length() - 1
-                if (kind := _kind_of_day(year, index)) not in checked and too_many(kind):
-                    return True
-                checked.add(kind)
+                if (kind := _kind_of_day(year, index)) not in checked:
+                    if too_many(kind):
+                        return True
+                    work = _spend(work, self._work_a_day)
+                    checked.add(kind)
                 left &= ~_days_like(year, index)
         return False
 
@@ -119,7 +125,7 @@ class Matcher:
             times_of(_union(fixed, following)), times_of(_union(fixed, {})), times_of(_union({}, following))
         )
 
-    def _layers(self, kind: _KindOfDay) -> tuple["_ByOffsets", "_ByOffsets"]:
+    def _find_layers(self, kind: _KindOfDay) -> tuple[_ByOffsets, _ByOffsets]:
         """The fixed fires of such a day, and those that follow the clock."""
         today = dict(zip(self._day_steps, kind.matches, strict=True))
         fixed: _ByOffsets = {(0,): 1} if kind.midnight else {}
@@ -140,9 +146,6 @@ class Matcher:
         return fixed, following
 
 
-_ByOffsets = dict[tuple[int, ...], int]  # for some offsets within a second, the seconds in which they fire
-
-
 @dataclass(slots=True)
 class MatchingSource:
     zone: Zone
@@ -153,6 +156,12 @@ class MatchingSource:
 
     def on(self, day: int) -> list[Batch]:
         return self.matcher.times_on(day).on(day, self.zone)
+
+
+def _spend(work: int, more: int) -> int:
+    if work + more > _MOST_WORK:
+        raise ScheduleError("schedule.expression", "This expression is too intricate to work out. Split it up.")
+    return work + more
 
 
 def _alike_milliseconds(steps: set[Step]) -> list[tuple[int, ...]]:

@@ -35,6 +35,8 @@ def all_days(shape: YearShape) -> int:
 
 @lru_cache(maxsize=8192)
 def matching_days(step: Step, shape: YearShape) -> int:
+    if step.unit not in (Unit.WY, Unit.DW):
+        shape = shape_of(2000 if shape.leap else 2001)  # the weekdays make no difference
     days = _days_by_value(step.unit, shape)
     return sum(days.get(value, 0) for value in step.values)
 
