@@ -4,7 +4,7 @@ Times are CPU time, so that other work on the machine counts for little.
 """
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from statistics import median
@@ -60,7 +60,7 @@ def seconds_each(work: Callable[[], object], repeats: int = 1000, rounds: int = 
     return median(one_round() for _ in range(rounds))
 
 
-def next_fire(schedule: dict[str, Any], **surroundings: Any) -> datetime | None:
+def next_fire(schedule: Mapping[str, Any], **surroundings: Any) -> datetime | None:
     fire = Timeline.build(schedule, registered=NOW, timezone=ZONE, **surroundings).next_fire(NOW)
     return fire.at if fire else None
 
@@ -110,7 +110,7 @@ def time_the_dispatcher() -> None:
         {"kind": "cron", "expression": "30 * * * * ?"},
     ):
         taken = seconds_each(partial(dispatch, schedule, due - timedelta(seconds=1), due))
-        print(f"{'one fire on time, ' + schedule['kind']:<42}{taken * 1e6:9.1f}")
+        print(f"{'one fire on time, ' + str(schedule['kind']):<42}{taken * 1e6:9.1f}")
     a_year_late = partial(dispatch, {"kind": "interval", "every": "00:00:01"}, NOW, NOW + timedelta(365), "run_all")
     print(f"{'a year of missed seconds, run_all':<42}{seconds_each(a_year_late, repeats=1) * 1e6:9.1f}")
 
