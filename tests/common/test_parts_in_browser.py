@@ -1,4 +1,3 @@
-import shutil
 import threading
 
 import pytest
@@ -8,7 +7,7 @@ from django.core.handlers.wsgi import WSGIHandler
 from django.core.servers.basehttp import ThreadedWSGIServer
 from django.test.testcases import QuietWSGIRequestHandler
 from playwright.sync_api import TimeoutError as PlaywrightTimeout
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.common import gallery
 
@@ -31,10 +30,9 @@ def site(settings, monkeypatch):
 
 
 @pytest.fixture
-def page(site):
+def page(site, browser):
     errors = []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+    with browser.new_page() as page:
         page.on("pageerror", lambda error: errors.append(error.message))
         page.goto(site)
         yield page

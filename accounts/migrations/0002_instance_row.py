@@ -1,0 +1,10 @@
+from django.db import migrations
+
+
+def make_row(apps, schema_editor):
+    apps.get_model("accounts", "Instance").objects.create()
+
+
+class Migration(migrations.Migration):
+    dependencies = [("accounts", "0001_initial")]
+    operations = [migrations.RunPython(make_row, migrations.RunPython.noop)]

@@ -1,0 +1,10 @@
+from django.db import migrations
+
+
+def make_default(apps, schema_editor):
+    apps.get_model("calendars", "Calendar").objects.create(name="Default calendar", is_default=True)
+
+
+class Migration(migrations.Migration):
+    dependencies = [("calendars", "0001_initial")]
+    operations = [migrations.RunPython(make_default, migrations.RunPython.noop)]

@@ -1,0 +1,57 @@
+"""Checks that several models share."""
+
+import json
+import re
+from functools import cache
+from typing import Any, TypeVar
+from zoneinfo import available_timezones
+
+import pydantic
+from django.core.exceptions import ValidationError
+from django.core.validators import RegexValidator
+
+ModelT = TypeVar("ModelT", bound=pydantic.BaseModel)
+
+IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}\Z")
+IDENTIFIER_RULE = "letters, digits and _, not starting with a digit, at most 64"
+one_line = RegexValidator(r"[\x00-\x1f\x7f\x85\u2028\u2029]", "Keep this to one line of text.", inverse_match=True)
+slug = RegexValidator(r"\A[a-z0-9][a-z0-9_-]*\Z", "Use lower-case letters, digits, - and _.")
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_zone_names = cache(available_timezones)
+
+
+def known_zone(name: str) -> None:
+    if name not in _zone_names():
+        raise ValidationError(f"“{name}” is not a time zone. Use a name such as Europe/London.")
+
+
+def storable(value: Any, depth: int = 0) -> bool:
+    """Whether PostgreSQL can hold this text or JSON: it takes no NUL, lone surrogate, NaN or endless nesting."""
+    if isinstance(value, str):
+        return not _UNSTORABLE.search(value)
+    if isinstance(value, float):
+        return json.dumps(value)[-1].isdigit()
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    if isinstance(value, list | tuple):
+        return depth < 20 and all(storable(item, depth + 1) for item in value)
+    return True
+
+
+def parse(model: type[ModelT], data: Any, field: str) -> ModelT:
+    """Validate JSON data, reporting each fault under its dotted path from `field`."""
+    try:
+        return model.model_validate(data)
+    except pydantic.ValidationError as error:
+        messages: dict[str, list[str]] = {}
+        for fault in error.errors():
+            message = _PLAIN_MESSAGES.get(fault["type"]) or fault["msg"].removeprefix("Value error, ")
+            messages.setdefault(".".join([field, *map(str, fault["loc"])]), []).append(message.rstrip(".") + ".")
+        raise ValidationError(messages) from None
+
+
+_PLAIN_MESSAGES = {
+    "missing": "This field is required",
+    "extra_forbidden": "There is no such field",
+    "model_type": "This must be an object with named fields",
+}

@@ -1,0 +1,60 @@
+"""The dispatcher's side. It has a thread of its own, so that a slow broker never delays firing."""
+
+import threading
+import time
+from collections import Counter
+from contextlib import suppress
+from typing import Any
+
+from kombu import Connection
+
+from execution import bulk
+from execution.broker.app import CLAIM_TASK, celery_app, queue_of
+from execution.loops import surviving
+from execution.models import Part
+
+REPEAT_SECONDS = 1.0
+
+
+class Nudger:
+    def __init__(self) -> None:
+        self.wanted = threading.Event()
+        self._connection: Connection | None = None
+        self._workers: Counter[str] = Counter()
+        self._newest: dict[str, Any] = {}
+        self._refreshed = 0.0
+
+    def run(self) -> None:
+        while self.wanted.wait():
+            self.wanted.clear()
+            with surviving("Nudging the workers"):
+                self._nudge()
+
+    def _nudge(self) -> None:
+        """One message for each worker of a pool with new work, and again each second while its runs stay queued."""
+        if time.monotonic() - self._refreshed > REPEAT_SECONDS:
+            pools = Part.objects.alive().filter(draining=False).values_list("pools", flat=True)
+            self._workers = Counter(pool for served in pools for pool in served)
+            self._newest, self._refreshed = {}, time.monotonic()
+        queued = bulk.rows("SELECT pool, max(queued_at) FROM execution_run WHERE state = 'queued' GROUP BY pool")
+        for pool, newest in queued:
+            if self._newest.get(pool) != newest:
+                self._newest[pool] = newest
+                self._send(queue_of(pool), max(self._workers[pool], 1))
+
+    def _send(self, queue: str, messages: int) -> None:
+        app = celery_app()
+        try:
+            if self._connection is None:
+                self._connection = app.connection_for_write()
+                self._connection.ensure_connection(max_retries=0)
+            unread = self._connection.default_channel.queue_declare(
+                queue, durable=True, auto_delete=False
+            ).message_count
+            for _ in range(messages - unread):
+                app.send_task(CLAIM_TASK, queue=queue, connection=self._connection, ignore_result=True)
+        except Exception as error:
+            broken, self._connection = self._connection, None
+            with suppress(Exception):
+                broken.collect()  # type: ignore[union-attr]
+            raise ConnectionError(f"The broker did not answer ({error}).") from None

@@ -1,0 +1,53 @@
+"""The shape of `Run.details`. Keys are left out while they have their usual value, which keeps most rows tiny."""
+
+from typing import Any, Literal, TypedDict
+
+# Where a value came from. The later wins.
+Origin = Literal["task", "job", "trigger", "run_now"]
+
+
+class Argument(TypedDict):
+    value: Any
+    origin: Origin
+
+
+class ConditionResult(TypedDict):
+    name: str
+    operator: str
+    # None: it could not be read.
+    holds: bool | None
+    sentence: str
+
+
+class PastAttempt(TypedDict):
+    number: int
+    started_at: str
+    finished_at: str
+    state: str
+    reason: str
+
+
+class Details(TypedDict, total=False):
+    # Before the first attempt, what the run was given. Once `frozen`, all that it uses, with placeholders filled in.
+    arguments: dict[str, Argument]
+    frozen: bool
+    # From the trigger.
+    env: dict[str, str]
+    vetted_env: list[str]
+    # The trigger runs as, or belongs to, someone other than the job's owner.
+    run_as: bool
+    trigger_owner: int
+    profile: str
+    no_fallback: bool
+    log_level: str
+    # One of a row of missed fires that must each run, so it neither merges nor is skipped.
+    catch_up: bool
+    # Found by the worker.
+    conditions: list[ConditionResult]
+    conditions_hold: bool
+    targets: list[str]
+    attempts: list[PastAttempt]
+    # Set by the pipeline.
+    # How many reruns the jobs before this join had had when it was decided.
+    join_round: int
+    warned_too_long: bool

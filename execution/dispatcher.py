@@ -1,0 +1,120 @@
+"""The dispatcher. Any number may run; none leads."""
+
+import logging
+import threading
+import time
+
+from django.conf import settings
+from django.utils import timezone
+
+from execution import bulk, firing, outbox, retention, upkeep
+from execution.broker.nudger import Nudger
+from execution.loops import start_thread, surviving
+from execution.models import Part
+from execution.presence import Presence, beat_seconds
+from execution.queue import NOT_PAUSED
+
+logger = logging.getLogger("duebell.dispatcher")
+
+# Ticks fall on whole seconds too, so a trigger that was saved a moment ago still fires on time.
+TICK_SECONDS = 0.2
+UPKEEP_SECONDS = 0.5
+PRUNE_SECONDS = 600
+
+
+class Dispatcher:
+    def __init__(self) -> None:
+        self.stopping = threading.Event()
+        self._presence = Presence(Part.Kind.DISPATCHER)
+        self._nudger = Nudger()
+        self._mail_due = threading.Event()
+        self._next_beat = 0.0
+
+    def run(self) -> None:
+        start_thread("nudger", self._nudger.run)
+        start_thread("upkeep", self._keep_up)
+        start_thread("pruning", self._prune)
+        start_thread("outbox", self._send_mail)
+        logger.info("The dispatcher is running.")
+        while not self.stopping.is_set():
+            rest = TICK_SECONDS
+            with surviving("Firing"):
+                rest = self._tick()
+            time.sleep(rest)
+        with surviving("Signing off"):
+            self._presence.leave()
+
+    def _tick(self) -> float:
+        """Fire what is due, and return how long to sleep."""
+        if time.monotonic() >= self._next_beat:
+            self._presence.beat()
+            self._next_beat = time.monotonic() + beat_seconds()
+        due = (
+            "extract(epoch FROM min(due_at))" if bulk.is_postgres() else "(julianday(min(due_at)) - 2440587.5) * 86400"
+        )
+        [(due_at, queued)] = bulk.rows(
+            f"SELECT (SELECT {due} FROM triggers_trigger), EXISTS (SELECT 1 FROM execution_run WHERE state = 'queued') "
+            f"WHERE {NOT_PAUSED}"
+        ) or [(None, False)]
+        wait = TICK_SECONDS if due_at is None else round(float(due_at), 3) - time.time()
+        fired = wait <= 0 and firing.fire_due(timezone.now())
+        if fired or queued:
+            self._nudger.wanted.set()
+        if wait <= 0:
+            # Due but not ours: another dispatcher or an edit holds it.
+            return 0 if fired else 0.02
+        return min(wait, TICK_SECONDS - time.time() % TICK_SECONDS)
+
+    def _keep_up(self) -> None:
+        watch = _ClockWatch()
+        while not self.stopping.wait(UPKEEP_SECONDS):
+            now, pending = timezone.now(), None
+            with surviving("Upkeep"):
+                pending = upkeep.pending(now)
+            if pending is None:
+                continue
+            steady = watch.is_steady(pending.database_seconds)
+            for wanted, chore in (
+                (pending.lapsed_leases and steady, upkeep.mark_lost),
+                (pending.retries, upkeep.wake_retries),
+                (pending.stranded_joins, upkeep.skip_stranded_joins),
+                (pending.deadlines, upkeep.check_deadlines),
+                (pending.timed_runs, upkeep.warn_of_long_runs),
+                (pending.alerts, outbox.post_due_alerts),
+            ):
+                if wanted:
+                    with surviving(f"Upkeep ({chore.__name__})"):
+                        chore(now)
+            if pending.alerts or pending.deliveries:
+                self._mail_due.set()
+
+    def _send_mail(self) -> None:
+        while self._mail_due.wait():
+            self._mail_due.clear()
+            with surviving("Sending alerts"):
+                outbox.send_due()
+
+    def _prune(self) -> None:
+        rest = 60
+        while not self.stopping.wait(rest):
+            rest = PRUNE_SECONDS
+            with surviving("Pruning"):
+                for _ in retention.prune(timezone.now()):
+                    if self.stopping.wait(0.05):
+                        break
+
+
+class _ClockWatch:
+    """When the database's clock steps, every lease looks lapsed although its worker is well. Give them time to renew."""
+
+    def __init__(self) -> None:
+        self._offset: float | None = None
+        self._steady_from = 0.0
+
+    def is_steady(self, database_seconds: float) -> bool:
+        now = time.monotonic()
+        offset = database_seconds - now
+        if self._offset is not None and abs(offset - self._offset) > settings.LEASE_SECONDS / 4:
+            self._steady_from = now + settings.LEASE_SECONDS
+        self._offset = offset
+        return now >= self._steady_from

@@ -1,0 +1,43 @@
+"""Reading conditions, and combining them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from execution.details import ConditionResult
+from execution.executor.context import StepContext, borrowed_connection
+from execution.models import FAILURES, Run, State
+from jobs.actions.base import StepFailed
+from jobs.models import Condition, JobCondition
+from jobs.sources.comparison import Verdict, compare
+
+
+def judge(condition: Condition, context: StepContext) -> Verdict:
+    """Raises StepFailed on an error or a missing value."""
+    if condition.job_id:
+        context = replace(context, values={**context.values, "last_result": _last_result(condition.job_id)})
+    expected = context.values[condition.parameter] if condition.parameter else context.render(condition.value)
+    if expected is None:
+        raise StepFailed(f"The parameter {condition.parameter} has no value to compare with.")
+    return compare(condition.kind.read(condition.parsed_config(), context), condition.operator, expected)
+
+
+def _last_result(job_id: int) -> str | None:
+    """Skipped and missed fires are no results: the job did not run."""
+    with borrowed_connection():
+        ran = Run.objects.filter(job=job_id, state__in=(State.SUCCEEDED, State.CANCELLED, *FAILURES), attempt__gt=0)
+        newest = ran.values_list("finished_at", "state")[:100]
+        return max(newest, default=(None, None))[1]
+
+
+def all_hold(results: Sequence[ConditionResult]) -> bool:
+    """AND binds tighter than OR."""
+    groups: list[list[bool | None]] = []
+    for result in results:
+        if not groups or result["operator"] == JobCondition.Operator.OR:
+            groups.append([])
+        groups[-1].append(result["holds"])
+    return any(all(group) for group in groups)
+
+
+def describe(results: Sequence[ConditionResult]) -> str:
+    return " ".join(f"{result['name']}: {result['sentence'].rstrip('.')}." for result in results)

@@ -1,0 +1,41 @@
+"""Rights are checked again when a run starts, because grants and consent can end at any time."""
+
+from accounts.models import Level, User
+from execution.executor.plans import Plan
+from jobs.models import Condition
+from triggers.models import Trigger
+
+
+class Refused(Exception):
+    """The run may not start, or lacks a value. The message is its reason."""
+
+
+def check_rights(plan: Plan) -> None:
+    user, details = plan.user, plan.run.details
+    if not user.is_active:
+        raise Refused(f"Its execution user, {user}, has been deactivated.")
+    if details.get("run_as"):
+        _check_consent(plan)
+    if "trigger_owner" in details:
+        trigger_owner = User.objects.get(pk=details["trigger_owner"])
+        if not plan.job.allows(trigger_owner, Level.RUN):
+            raise Refused(f"The trigger's owner, {trigger_owner}, lacks the right to run this job.")
+    for part in plan.parts:
+        named = f"the {part._meta.model_name} {part}"
+        if not part.allows(user, Level.RUN):
+            raise Refused(f"Its execution user, {user}, lacks the right to use {named}.")
+        # Granting a task lends its connection, but only for as long as its owner may use that.
+        if part.connection and not part.connection.allows(part.owner, Level.RUN):
+            raise Refused(
+                f"{part.owner}, the owner of {named}, lacks the right to use the connection {part.connection}."
+            )
+        if isinstance(part, Condition) and part.job and not part.job.allows(part.owner, Level.VIEW):
+            raise Refused(f"{part.owner}, the owner of {named}, lacks the right to see the job that it asks about.")
+
+
+def _check_consent(plan: Plan) -> None:
+    trigger = Trigger.objects.filter(pk=plan.run.trigger_id or 0, run_as=plan.user).first()
+    if trigger is None:
+        raise Refused(f"The consent of {plan.user} lapsed when the trigger stopped naming them.")
+    if fault := trigger.consent_fault():
+        raise Refused(fault)

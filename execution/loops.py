@@ -1,0 +1,79 @@
+"""What the threads of a dispatcher and a worker share: they outlive every fault, and stop on a signal."""
+
+import logging
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from django.conf import settings
+from django.db import InterfaceError, OperationalError, connection, connections
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.backends.signals import connection_created
+
+logger = logging.getLogger("duebell")
+
+# Set by `serve`: a descriptor that reads end-of-file when `serve` is gone.
+PARENT_PIPE = "DUEBELL_PARENT_PIPE"
+_QUIET_SECONDS = 30
+_last_told: dict[str, float] = {}
+
+
+def is_outage(error: BaseException) -> bool:
+    """A fault of the database that may pass, as opposed to one of Duebell's own."""
+    ended_by_server = getattr(error.__cause__, "sqlstate", "") == "25P03"
+    return isinstance(error, OperationalError | InterfaceError) or ended_by_server
+
+
+@contextmanager
+def surviving(doing: str) -> Iterator[None]:
+    """Log a failure, without flooding, and let the thread's next query begin on a fresh connection."""
+    try:
+        yield
+    except Exception as error:
+        if time.monotonic() - _last_told.get(doing, -_QUIET_SECONDS) >= _QUIET_SECONDS:
+            _last_told[doing] = time.monotonic()
+            cause, expected = " ".join(str(error).split()), is_outage(error) or isinstance(error, OSError)
+            logger.error("%s failed and will be tried again: %s", doing, cause, exc_info=not expected)
+        with suppress(Exception):
+            connection.close()
+
+
+def start_thread(name: str, target: Callable[[], None]) -> threading.Thread:
+    thread = threading.Thread(target=target, name=name, daemon=True)
+    thread.start()
+    return thread
+
+
+def release_locks_when_suspended() -> None:
+    """Have PostgreSQL end a transaction whose process has stalled, so that its rows are free for the others."""
+    if connection.vendor == "postgresql":
+        milliseconds = int(max(settings.LEASE_SECONDS / 3, 2) * 1000)
+
+        def limit(connection: BaseDatabaseWrapper, **_: object) -> None:
+            with connection.cursor() as cursor:
+                cursor.execute(f"SET idle_in_transaction_session_timeout = {milliseconds}")
+
+        connection_created.connect(limit, weak=False)
+        connections.close_all()
+
+
+def on_stop_signals(handler: Callable[[], None]) -> None:
+    """Call `handler` for each SIGTERM or Ctrl-C, and when the `serve` that started this process has died."""
+    for number in (signal.SIGTERM, signal.SIGINT):
+        # On a thread, because the interrupted one may hold the very lock that the handler needs.
+        signal.signal(number, lambda *_: start_thread("stop", handler))
+    follow_parent()
+
+
+def follow_parent() -> None:
+    """Under `serve`, stop as on SIGTERM if it is killed, instead of running on as an orphan."""
+
+    def watch() -> None:
+        os.read(int(pipe), 1)
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    if pipe := os.environ.pop(PARENT_PIPE, ""):
+        start_thread("parent", watch)

@@ -1,0 +1,22 @@
+from execution.models.alerts import Alert, Deadline, Delivery
+from execution.models.output import LogChunk, RunFile, Step
+from execution.models.parts import Part, Pause
+from execution.models.runs import ACTIVE, FAILURES, UNFINISHED, Cause, Run, State, WaitsFor
+
+__all__ = [
+    "ACTIVE",
+    "FAILURES",
+    "UNFINISHED",
+    "Alert",
+    "Cause",
+    "Deadline",
+    "Delivery",
+    "LogChunk",
+    "Part",
+    "Pause",
+    "Run",
+    "RunFile",
+    "State",
+    "Step",
+    "WaitsFor",
+]

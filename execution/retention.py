@@ -1,0 +1,72 @@
+"""Pruning history by age and by count, in short transactions. A chain goes whole or not at all."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.contrib.sessions.models import Session
+from django.db.models import Count, Q, QuerySet
+
+from common.db import writing
+from execution.models import Alert, Deadline, Delivery, Part, Pause, Run
+
+BATCH = 500
+
+
+def prune(now: datetime) -> Iterator[int]:
+    """Delete what is past keeping. Yields the number of runs after each batch, so that the caller can rest or stop."""
+    expiry = _Expiry(now)
+    for candidates in expiry.candidates():
+        last_id = 0
+        while batch := list(candidates.filter(pk__gt=last_id).order_by("id").values_list("id", "root_id")[:BATCH]):
+            last_id = batch[-1][0]
+            yield _prune_chains({root_id or run_id for run_id, root_id in batch}, expiry)
+    Session.objects.filter(expire_date__lt=now).delete()
+    _delete(Delivery.objects.filter(sent_at__lt=now - timedelta(days=30)))
+    if expiry.cutoff:
+        _delete(Alert.objects.filter(posted=True, created_at__lt=expiry.cutoff))
+        _delete(Part.objects.filter(seen_at__lt=expiry.cutoff))
+        _delete(Pause.objects.filter(ended_at__lt=expiry.cutoff))
+
+
+class _Expiry:
+    def __init__(self, now: datetime) -> None:
+        self.cutoff = now - timedelta(days=settings.KEEP_DAYS) if settings.KEEP_DAYS else None
+        # For each job with too many runs, the newest that is one too many.
+        self.last_surplus: dict[int | None, int] = {}
+        if settings.KEEP_RUNS:
+            counts = Run.objects.exclude(job=None).order_by().values("job").annotate(runs=Count("*"))
+            for job_id in counts.filter(runs__gt=settings.KEEP_RUNS).values_list("job", flat=True):
+                newest_first = Run.objects.filter(job=job_id).values_list("id", flat=True)
+                self.last_surplus[job_id] = max(newest_first[settings.KEEP_RUNS : settings.KEEP_RUNS + 1], default=0)
+
+    def candidates(self) -> Iterator[QuerySet[Run]]:
+        if self.cutoff:
+            yield Run.objects.filter(scheduled_for__lt=self.cutoff, finished_at__lt=self.cutoff)
+        for job_id, last_id in self.last_surplus.items():
+            yield Run.objects.filter(job=job_id, pk__lte=last_id)
+
+    def covers(self, run: Run) -> bool:
+        if run.finished_at is None:
+            return False
+        return run.pk <= self.last_surplus.get(run.job_id, 0) or bool(self.cutoff and run.finished_at < self.cutoff)
+
+
+def _prune_chains(chain_ids: set[int], expiry: _Expiry) -> int:
+    with writing():
+        members = Run.objects.filter(Q(pk__in=chain_ids) | Q(root__in=chain_ids)).only("job", "root", "finished_at")
+        # A rerun locks the run that it repeats, so a second look sees any that joined a chain meanwhile.
+        list(members.filter(finished_at__isnull=False).order_by("id").select_for_update().values_list("id"))
+        runs = list(members)
+        needed = {run.chain_id for run in runs if not expiry.covers(run)}
+        needed.update(Deadline.objects.filter(chain_id__in=chain_ids).values_list("chain_id", flat=True))
+        doomed = [run.pk for run in runs if run.chain_id not in needed]
+        Run.objects.filter(pk__in=doomed).only("id").delete()
+        Alert.objects.filter(posted=True, run_id__in=doomed).delete()
+        return len(doomed)
+
+
+def _delete(rows: QuerySet) -> None:
+    while ids := list(rows.values_list("pk", flat=True)[:BATCH]):
+        with writing():
+            rows.filter(pk__in=ids).delete()

@@ -1,0 +1,1 @@
+"""The worker process: it claims runs, executes them on threads and records what they do."""

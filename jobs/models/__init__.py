@@ -1,0 +1,22 @@
+from jobs.models.connections import Connection, Variant
+from jobs.models.folders import Folder
+from jobs.models.jobs import AlertKind, Job, Overlap
+from jobs.models.links import AfterJob, JobCondition, JobTask
+from jobs.models.targets import Target
+from jobs.models.tasks import Condition, Configured, Task
+
+__all__ = [
+    "AfterJob",
+    "AlertKind",
+    "Condition",
+    "Configured",
+    "Connection",
+    "Folder",
+    "Job",
+    "JobCondition",
+    "JobTask",
+    "Overlap",
+    "Target",
+    "Task",
+    "Variant",
+]

@@ -1,0 +1,54 @@
+"""`{{ date-1d }}` and its kin. They read the scheduled instant, never the wall clock."""
+
+import re
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from typing import Any
+
+from dateutil.relativedelta import relativedelta
+
+_PLACEHOLDER = re.compile(r"\{\{\s*([A-Za-z_][\w.]*)([^{}]{0,100})\}\}")
+_SUFFIX = re.compile(r"(?P<shifts>(?:[+-]\s*\d{1,4}\s*[dwmy]\s*)*)(?::(?P<format>.+))?")
+_SHIFT = re.compile(r"([+-])\s*(\d+)\s*(\w)")
+_UNITS = {"d": "days", "w": "weeks", "m": "months", "y": "years"}
+# For each word: the day of the month that it means (31 is the last), and how it is written.
+_WORDS = {
+    "date": (None, "%Y-%m-%d"),
+    "datetime": (None, ""),
+    "month": (None, "%Y-%m"),
+    "month_start": (1, "%Y-%m-%d"),
+    "month_end": (31, "%Y-%m-%d"),
+    "year": (None, "%Y"),
+}
+
+
+def render(
+    template: str, scheduled: datetime, values: Mapping[str, str] | None = None, quote: Callable[[str], str] = str
+) -> str:
+    """Fill in placeholders; `scheduled` is in the run's zone. Other text in braces stays, as Go and Jinja users need."""
+
+    def fill(match: re.Match[str]) -> str:
+        word, suffix = match[1].lower(), match[2].strip()
+        if values and word in values and not suffix:
+            return quote(values[word])
+        return quote(_scheduled_text(word, suffix, scheduled)) if word in _WORDS else match[0]
+
+    return _PLACEHOLDER.sub(fill, template)
+
+
+def _scheduled_text(word: str, suffix: str, scheduled: datetime) -> str:
+    parts = _SUFFIX.fullmatch(suffix)
+    if not parts:
+        raise ValueError(
+            f"{{{{ {word}{suffix} }}}} cannot be read. Write it like {{{{ {word}-1d }}}} or {{{{ {word}+2m:%d.%m.%Y }}}}."
+        )
+    day, layout = _WORDS[word]
+    try:
+        for sign, amount, unit in _SHIFT.findall(parts["shifts"]):
+            shift: dict[str, Any] = {_UNITS[unit]: int(sign + amount)}
+            scheduled += relativedelta(**shift)
+    except (ValueError, OverflowError):
+        raise ValueError(f"{{{{ {word}{suffix} }}}} lies outside the calendar.") from None
+    scheduled += relativedelta(day=day)
+    layout = parts["format"] or layout
+    return scheduled.strftime(layout) if layout else scheduled.isoformat()

@@ -1,0 +1,89 @@
+"""Writing the audit log."""
+
+import json
+from typing import Any
+
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db import models
+from django.db.models import Q
+
+from accounts.models import AuditEntry, Team, User
+from common.secrets import masked
+from execution.models import Run
+from jobs.models import Connection, Job
+from triggers.models import Trigger
+
+Snapshot = dict[str, Any]
+_LEFT_OUT = {"id", "password", "last_login", "date_joined", "is_staff"}
+
+
+def snapshot(thing: models.Model) -> Snapshot:
+    """What people can set on it, with references by name. Secrets stay sealed until the entry is written."""
+    if thing.pk is None:
+        return {}
+    found: Snapshot = {}
+    for field in thing._meta.concrete_fields:
+        if field.editable and field.name not in _LEFT_OUT:
+            value = getattr(thing, field.name)
+            if isinstance(value, models.Model):
+                value = str(value)
+            found[field.name] = dict(field.flatchoices)[value] if field.choices and type(value) is int else value
+    return dict(json.loads(json.dumps(found | _parts_of(thing), cls=DjangoJSONEncoder)))
+
+
+def _parts_of(thing: models.Model) -> Snapshot:
+    if isinstance(thing, Job):
+        tasks = thing.task_links.select_related("task")
+        conditions = thing.condition_links.select_related("condition")
+        return {
+            "tasks": [f"{link.task} (#{link.task_id}) {link.answer}".strip() for link in tasks],
+            "conditions": [f"{link.operator} {link.condition} (#{link.condition_id})" for link in conditions],
+            "after_jobs": [
+                f"{link.job} (#{link.job_id}) {link.on}" for link in thing.after_links.select_related("job")
+            ],
+            "alert_channels": [str(channel) for channel in thing.alert_channels.all()],
+        }
+    if isinstance(thing, Connection):
+        return {"variants": list(thing.variants.values("profile", "url", "username", "secret"))}
+    if isinstance(thing, Team):
+        return {"members": [str(user) for user in thing.members.all()]}
+    return {}
+
+
+def record(
+    actor: User | None, verb: str, thing: models.Model, before: Snapshot | None = None, after: Snapshot | None = None
+) -> None:
+    AuditEntry.objects.create(
+        actor=actor,
+        verb=verb,
+        kind=thing._meta.model_name or "",
+        object_id=thing.pk,
+        label=f"{thing} of {thing.job}" if isinstance(thing, Trigger) else str(thing),
+        job_id=thing.pk if isinstance(thing, Job) else thing.job_id if isinstance(thing, Trigger | Run) else None,
+        before=masked(before or {}),
+        after=masked(after or {}),
+    )
+
+
+def record_save(actor: User | None, thing: models.Model, before: Snapshot) -> set[str]:
+    """Log what differs from the earlier snapshot, if anything, and return the names of those fields."""
+    after = snapshot(thing)
+    changed = {name for name in after if name not in before or before[name] != after[name]}
+    if not before:
+        record(actor, "created", thing, after=after)
+    elif changed:
+        verb = ("enabled" if after["enabled"] else "disabled") if changed == {"enabled"} else "changed"
+        record(actor, verb, thing, *({name: side[name] for name in sorted(changed)} for side in (before, after)))
+    return changed
+
+
+def delete(actor: User, thing: models.Model) -> None:
+    record(actor, "deleted", thing, before=snapshot(thing))
+    thing.delete()
+
+
+def entries_for(user: User) -> models.QuerySet[AuditEntry]:
+    """Administrators read all; others, what they did themselves and what was done to jobs that they can see."""
+    if user.is_admin:
+        return AuditEntry.objects.all()
+    return AuditEntry.objects.filter(Q(actor=user) | Q(job_id__in=Job.objects.allowing(user).values("pk")))

@@ -1,0 +1,159 @@
+"""The steps that operations share."""
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import IntegrityError, models
+
+from accounts.models import Grant, Instance, Level, User
+from common.db import writing
+from common.validation import storable
+from common.words import listed
+
+ModelT = TypeVar("ModelT", bound=models.Model)
+Data = Mapping[str, Any]
+
+
+@contextmanager
+def change() -> Iterator[None]:
+    try:
+        with writing():
+            yield
+    except IntegrityError as error:
+        raise ValidationError("Someone else changed this at the same moment. Try again.") from error
+
+
+def one_at_a_time() -> None:
+    """Queue behind other changes that must see the whole picture, such as the check for cycles."""
+    Instance.objects.select_for_update().first()
+
+
+def require(actor: User, thing: Any, level: int) -> None:
+    if not thing.allows(actor, level):
+        who = "its owner or an administrator" if level == Level.OWN else f"someone with the {Level(level).label} right"
+        raise PermissionDenied(f"Only {who} may do this.")
+
+
+def require_admin(actor: User) -> None:
+    if not (actor.is_admin and actor.is_active):
+        raise PermissionDenied("Only an administrator may do this.")
+
+
+def locked(thing: ModelT) -> ModelT:
+    """A fresh copy that nobody else can change until the transaction ends. The caller's copy is never touched."""
+    found = type(thing)._default_manager.select_for_update(no_key=True).filter(pk=thing.pk).first()
+    if found is None:
+        raise ValidationError(f"This {thing._meta.verbose_name} has been deleted.")
+    return found
+
+
+def id_of(reference: Any) -> int:
+    """0 for something that is no id."""
+    pk = getattr(reference, "pk", reference)
+    return pk if type(pk) is int and 0 < pk < 2**63 else 0
+
+
+def find(
+    model: type[ModelT], actor: User, reference: Any, field: str, level: int = Level.RUN, held: Collection[Any] = ()
+) -> ModelT:
+    """Follow a reference. What is `held` already may stay, even if the actor could not attach it anew."""
+    pk, rows = id_of(reference), model._default_manager.all()
+    found = (rows if pk in held else rows.allowing(actor, level)).filter(pk=pk).first()  # type: ignore[attr-defined]
+    if found is None:
+        # The same words whether it is hidden or missing.
+        raise ValidationError({field: f"There is no {model._meta.verbose_name} {pk} that you may use."})
+    return found
+
+
+def find_user(reference: Any, field: str) -> User:
+    users = User.objects.filter(is_active=True)
+    named = isinstance(reference, str)
+    found = (users.filter(username__iexact=reference) if named else users.filter(pk=id_of(reference))).first()
+    if found is None:
+        raise ValidationError({field: f"There is no active user “{reference}”."})
+    return found
+
+
+def set_owner(actor: User, thing: Any, data: Data, default: User | None = None) -> None:
+    """Only an administrator picks another owner."""
+    if thing.pk is None:
+        thing.owner = default or actor
+    wanted = data.get("owner")
+    if not wanted or wanted == thing.owner or str(wanted).lower() == str(thing.owner).lower():
+        return
+    if not actor.is_admin:
+        raise ValidationError({"owner": "Only an administrator can pick another owner."})
+    thing.owner = find_user(wanted, "owner")
+
+
+def assign(thing: models.Model, data: Data, plain: Collection[str], others: Collection[str] = ()) -> None:
+    """Copy the plain fields. `others` are the further names that the caller handles; any else is refused."""
+    errors = {name: "There is no such field." for name in data if name not in plain and name not in others}
+    errors |= {
+        name: "This holds a character or a number that cannot be stored." for name in data if not storable(data[name])
+    }
+    if errors:
+        raise ValidationError(errors)
+    for name in data.keys() & plain:
+        field = thing._meta.get_field(name)
+        assert isinstance(field, models.Field)
+        setattr(thing, name, _normalised(field, data[name]))
+
+
+def _normalised(field: models.Field, value: Any) -> Any:
+    if isinstance(field, models.JSONField):
+        return field.get_default() if value is None else value
+    if isinstance(value, list | dict):
+        raise ValidationError({field.name: "This takes one value."})
+    if isinstance(value, str):
+        value = value.strip()
+        if field.max_length and len(value) > field.max_length:
+            raise ValidationError({field.name: f"This may have at most {field.max_length:,} characters."})
+        for stored, label in field.flatchoices:
+            if value.lower() in (str(stored), str(label)):
+                return stored
+    return field.get_default() if value in (None, "") else value
+
+
+def validate(thing: models.Model, unique: Collection[str] = ()) -> None:
+    """`full_clean`, but `clean` may rely on sound fields. A clash on `unique` is reported on the last of them."""
+    thing.clean_fields(exclude=[field.name for field in thing._meta.fields if not field.editable])
+    thing.clean()
+    same = {name: getattr(thing, name) for name in unique}
+    if same and type(thing)._default_manager.filter(**same).exclude(pk=thing.pk).exists():
+        *_, (name, value) = same.items()
+        raise ValidationError({name: f"There is already a {thing._meta.verbose_name} “{value}”."})
+
+
+def as_list(value: Any, field: str, most: int) -> list[Any]:
+    if isinstance(value, models.QuerySet):
+        value = list(value)
+    if not isinstance(value, list | tuple) or len(value) > most:
+        raise ValidationError({field: f"Give a list of at most {most}."})
+    return list(value)
+
+
+def entry(item: Any, field: str, *keys: str) -> dict[str, Any]:
+    """One element of a list of objects."""
+    if not isinstance(item, Mapping) or item.keys() - set(keys):
+        raise ValidationError({field: f"Each entry is an object with {listed(keys)}."})
+    return dict(item)
+
+
+def refuse_if_used(actor: User, thing: models.Model, *users: Any) -> None:
+    """Name what uses it, out of these querysets. What the actor may not see is counted, not named."""
+    names = []
+    for rows in users:
+        kind = rows.model._meta.verbose_name
+        visible = rows.allowing(actor, Level.VIEW)
+        names += [f"the {kind} {row}" for row in visible.distinct()[:50]]
+        if hidden := rows.distinct().count() - visible.distinct().count():
+            names.append(f"{hidden:,} {kind}{'s' * (hidden > 1)} of other people")
+    if names:
+        raise ValidationError(f"“{thing}” cannot be deleted while it is used by {listed(names, most=12)}.")
+
+
+def forget_grants(thing: models.Model) -> None:
+    Grant.objects.on(thing).delete()

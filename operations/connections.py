@@ -1,0 +1,92 @@
+from typing import Any
+
+from django.core.exceptions import PermissionDenied, ValidationError
+
+from accounts.models import Level, User
+from common.secrets import MASK, UnreadableSecret, seal
+from jobs.clients.checks import validate_endpoint
+from jobs.models import Condition, Connection, Job, Task, Variant
+from operations import audit, checks
+from operations.checks import Data
+
+MAX_VARIANTS = 20
+MAX_SECRET_CHARACTERS = 10_000
+
+
+def save_connection(actor: User, connection: Connection | None, data: Data) -> Connection:
+    """`variants` is the whole list, each `{"profile", "url", "username", "secret"}`.
+
+    A secret that is left out, or is the mask, stays as stored; an empty one is removed.
+    """
+    with checks.change():
+        if connection:
+            connection = checks.locked(connection)
+            checks.require(actor, connection, Level.EDIT)
+            if not actor.may_author:
+                raise PermissionDenied("Only a trusted user may change a connection.")
+        else:
+            checks.require_admin(actor)
+            connection = Connection()
+        before = audit.snapshot(connection)
+        checks.assign(connection, data, ("name", "kind", "description"), ("owner", "variants"))
+        checks.set_owner(actor, connection, data)
+        checks.validate(connection, unique=("name",))
+        if before and connection.kind != before["kind"]:
+            raise ValidationError({"kind": "A connection's kind cannot change. Make a new one."})
+        connection.save()
+        if "variants" in data:
+            _set_variants(actor, connection, data["variants"] or [])
+        audit.record_save(actor, connection, before)
+        return connection
+
+
+def _set_variants(actor: User, connection: Connection, entries: Any) -> None:
+    stored = {variant.profile: variant for variant in connection.variants.all()}
+    variants: dict[str, Variant] = {}
+    for index, item in enumerate(checks.as_list(entries, "variants", MAX_VARIANTS)):
+        entry = checks.entry(item, "variants", "profile", "url", "username", "secret")
+        try:
+            variant = _variant(actor, connection, entry, stored)
+            if variant.profile in variants:
+                raise ValidationError({"profile": f"There are two variants for “{variant}”."})
+        except ValidationError as error:
+            raise ValidationError(
+                {f"variants.{index}.{key}": found for key, found in error.message_dict.items()}
+            ) from None
+        variants[variant.profile] = variant
+    connection.variants.all().delete()
+    Variant.objects.bulk_create(variants.values())
+
+
+def _variant(actor: User, connection: Connection, entry: dict[str, Any], stored: dict[str, Variant]) -> Variant:
+    variant = Variant(connection=connection)
+    checks.assign(variant, entry, ("profile", "url", "username"), ("secret",))
+    variant.profile = str(variant.profile).lower()
+    variant.profile = "" if variant.profile == "default" else variant.profile
+    checks.validate(variant)
+    secret, earlier = entry.get("secret", MASK), stored.get(variant.profile)
+    if secret != MASK:
+        if not isinstance(secret or "", str) or len(secret or "") > MAX_SECRET_CHARACTERS:
+            raise ValidationError({"secret": f"A secret is text of at most {MAX_SECRET_CHARACTERS:,} characters."})
+        variant.secret = seal(secret) if secret else None
+    elif earlier and earlier.secret:
+        if variant.url != earlier.url and not actor.is_admin:
+            raise ValidationError({"secret": "A stored secret is not sent to a new address. Type it anew."})
+        variant.secret = earlier.secret
+    try:
+        # A channel from an exported file has no URL until someone types it.
+        if variant.secret or "secret" in entry or connection.kind != Connection.Kind.NOTIFICATION:
+            validate_endpoint(variant.endpoint())
+    except UnreadableSecret as error:
+        raise ValidationError({"secret": f"{error} Type it anew."}) from None
+    return variant
+
+
+def delete_connection(actor: User, connection: Connection) -> None:
+    with checks.change():
+        connection = checks.locked(connection)
+        checks.require(actor, connection, Level.OWN)
+        users = (model.objects.filter(connection=connection) for model in (Task, Condition))
+        checks.refuse_if_used(actor, connection, *users, Job.objects.filter(alert_channels=connection))
+        checks.forget_grants(connection)
+        audit.delete(actor, connection)

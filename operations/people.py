@@ -1,0 +1,130 @@
+"""Users, teams and API tokens."""
+
+import secrets
+from datetime import datetime
+
+from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db.models import ProtectedError, Q
+from django.utils import timezone
+
+from accounts.models import Team, Token, User
+from execution.models import Run
+from operations import audit, checks
+from operations.checks import Data
+
+OWN_FIELDS = ("email", "first_name", "last_name", "timezone")
+ADMIN_FIELDS = (*OWN_FIELDS, "username", "priority", "trusted", "os_account", "is_active", "is_superuser")
+MAX_MEMBERS = 5000
+
+
+def save_user(actor: User, user: User | None, data: Data) -> User:
+    """For administrators. Without a `password`, a new user signs in through an invitation link."""
+    with checks.change():
+        checks.require_admin(actor)
+        checks.one_at_a_time()
+        was_admin = bool(user and user.is_admin)
+        user = _save(actor, checks.locked(user) if user else User(), data, ADMIN_FIELDS)
+        if was_admin:
+            _keep_an_administrator("is_superuser" if user.is_active else "is_active")
+        return user
+
+
+def save_profile(actor: User, data: Data) -> User:
+    """A user's own settings and `password`. The caller has checked the old password or the link."""
+    with checks.change():
+        return _save(actor, checks.locked(actor), data, OWN_FIELDS)
+
+
+def create_first_administrator(data: Data) -> User:
+    with checks.change():
+        checks.one_at_a_time()
+        if User.objects.filter(is_superuser=True).exists():
+            raise PermissionDenied("There is an administrator already.")
+        return _save(None, User(is_superuser=True), data, (*OWN_FIELDS, "username"))
+
+
+def _save(actor: User | None, user: User, data: Data, fields: tuple[str, ...]) -> User:
+    before = audit.snapshot(user)
+    checks.assign(user, data, fields, ("password",))
+    if not user.password:
+        user.set_unusable_password()
+    checks.validate(user)
+    if User.objects.filter(username__iexact=user.username).exclude(pk=user.pk).exists():
+        raise ValidationError({"username": "This username is taken."})
+    if password := data.get("password"):
+        try:
+            validate_password(str(password), user)
+        except ValidationError as error:
+            raise ValidationError({"password": error.messages}) from None
+        user.set_password(str(password))
+    if before.get("is_active") and not user.is_active:
+        user.consent_epoch += 1
+    user.save()
+    audit.record_save(actor or user, user, before)
+    if password and before:
+        audit.record(actor, "set the password of", user)
+    return user
+
+
+def _keep_an_administrator(field: str) -> None:
+    if not User.objects.filter(is_superuser=True, is_active=True).exists():
+        raise ValidationError({field: "The last administrator cannot be removed. Make another one first."})
+
+
+def delete_user(actor: User, user: User) -> None:
+    """Only someone who left no trace. Anyone else is deactivated, so that history keeps its names."""
+    with checks.change():
+        checks.require_admin(actor)
+        checks.one_at_a_time()
+        refusal = ValidationError(f"{user} owns something or appears in the history. Deactivate them instead.")
+        if Run.objects.filter(Q(owner=user) | Q(execution_user=user)).exists():
+            raise refusal
+        try:
+            audit.delete(actor, checks.locked(user))
+        except ProtectedError:
+            raise refusal from None
+        _keep_an_administrator("is_superuser")
+
+
+def save_team(actor: User, team: Team | None, data: Data) -> Team:
+    with checks.change():
+        checks.require_admin(actor)
+        team = checks.locked(team) if team else Team()
+        before = audit.snapshot(team)
+        checks.assign(team, data, ("name",), ("members",))
+        checks.validate(team, unique=("name",))
+        team.save()
+        if "members" in data:
+            held = {user.username: user for user in team.members.all()}
+            wanted = checks.as_list(data["members"] or [], "members", MAX_MEMBERS)
+            team.members.set([held.get(str(member)) or checks.find_user(member, "members") for member in wanted])
+        audit.record_save(actor, team, before)
+        return team
+
+
+def delete_team(actor: User, team: Team) -> None:
+    with checks.change():
+        checks.require_admin(actor)
+        audit.delete(actor, checks.locked(team))
+
+
+def create_token(actor: User, name: str, expires_at: datetime | None = None) -> tuple[Token, str]:
+    """A token of the actor's own, and its secret, which is never available again."""
+    secret = f"duebell_{secrets.token_urlsafe(32)}"
+    with checks.change():
+        token = Token(user=actor, digest=Token.digest_of(secret), expires_at=expires_at)
+        checks.assign(token, {"name": name}, ("name",))
+        checks.validate(token)
+        if expires_at and expires_at <= timezone.now():
+            raise ValidationError({"expires_at": "This lies in the past."})
+        token.save()
+        audit.record_save(actor, token, {})
+        return token, secret
+
+
+def revoke_token(actor: User, token: Token) -> None:
+    with checks.change():
+        if token.user_id != actor.pk:
+            checks.require_admin(actor)
+        audit.delete(actor, checks.locked(token))

@@ -1,0 +1,150 @@
+from datetime import date, datetime, timedelta
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db.models import Max
+from django.utils import timezone
+
+from accounts.models import Level, User
+from calendars.models import Calendar
+from execution import firing
+from execution.lifecycle.admission import open_runs
+from execution.models import Pause, Run
+from jobs.models import Job
+from jobs.parameters import clean_arguments
+from operations import audit, checks, consent, planning
+from operations.checks import Data
+from triggers.models import SCHEDULE_FIELDS, Trigger
+from triggers.schedule import ScheduleError, parse_schedule
+
+PLAIN_FIELDS = (
+    *SCHEDULE_FIELDS,
+    *("name", "enabled", "holiday_action", "misfire", "overlap", "profile", "profile_fallback", "log_level"),
+)
+OTHER_FIELDS = ("job", "owner", "calendar", "run_as", "run_as_password", "arguments", "env")
+MAX_TRIGGERS_FOR_A_JOB = 1000
+_WHAT_IT_DOES = ("arguments", "env", "profile", "profile_fallback")
+
+
+def save_trigger(actor: User, trigger: Trigger | None, data: Data) -> Trigger:
+    """A blank `misfire` is the kind's default. So is an `overlap` left out of a new trigger; a blank one is the job's."""
+    with checks.change():
+        job = checks.locked(trigger.job if trigger else checks.find(Job, actor, data.get("job"), "job", Level.VIEW))
+        checks.require(actor, job, Level.EDIT)
+        if trigger and checks.id_of(data.get("job", job)) != job.pk:
+            raise ValidationError({"job": "A trigger cannot move to another job."})
+        if not trigger and job.triggers.count() >= MAX_TRIGGERS_FOR_A_JOB:
+            raise ValidationError({"job": f"A job may have at most {MAX_TRIGGERS_FOR_A_JOB:,} triggers."})
+        now = timezone.now()
+        stored = trigger and _fresh(trigger, job)
+        trigger = _fresh(trigger, job) if trigger else Trigger(job=job, registered_at=now, handled_until=now)
+        before = audit.snapshot(trigger)
+        _fill(actor, trigger, data, stored)
+        if stored and not _differs(trigger, stored, (*SCHEDULE_FIELDS, "holiday_action", "calendar_id")):
+            _keep_schedule(trigger, stored, now)
+        else:
+            _change_schedule(trigger, stored, now)
+        trigger = _fresh(trigger, job)
+        audit.record_save(actor, trigger, before)
+        return trigger
+
+
+def delete_trigger(actor: User, trigger: Trigger) -> None:
+    with checks.change():
+        trigger = _fresh(trigger, checks.locked(trigger.job))
+        checks.require(actor, trigger, Level.EDIT)
+        firing.record_fires([trigger], timezone.now())
+        audit.delete(actor, trigger)
+
+
+def copy_trigger(actor: User, trigger: Trigger, job: Job, arguments: dict[str, Any]) -> None:
+    data = {name: getattr(trigger, name) for name in (*PLAIN_FIELDS, "env", "calendar")}
+    try:
+        save_trigger(actor, None, {**data, "job": job, "arguments": arguments})
+    except ValidationError as error:
+        raise ValidationError(f"{trigger} cannot be copied: {' '.join(error.messages)}") from None
+
+
+def _fresh(trigger: Trigger, job: Job) -> Trigger:
+    found = checks.locked(trigger)
+    found.job = job
+    return found
+
+
+def _differs(trigger: Trigger, stored: Trigger, names: tuple[str, ...]) -> bool:
+    return any(getattr(trigger, name) != getattr(stored, name) for name in names)
+
+
+def _fill(actor: User, trigger: Trigger, data: Data, stored: Trigger | None) -> None:
+    job = trigger.job
+    data = {name: value.isoformat() if isinstance(value, date) else value for name, value in data.items()}
+    checks.assign(trigger, data, PLAIN_FIELDS, OTHER_FIELDS)
+    checks.set_owner(actor, trigger, data, default=job.owner if actor.is_admin else actor)
+    if "calendar" in data:
+        held = [trigger.calendar_id]
+        calendar = checks.find(Calendar, actor, data["calendar"], "calendar", held=held) if data["calendar"] else None
+        trigger.calendar = None if calendar is None or calendar.is_default else calendar
+    if "arguments" in data:
+        trigger.arguments = clean_arguments(data["arguments"] or {}, job.declared(), trigger.arguments)
+    if "env" in data:
+        trigger.set_env(actor, data["env"] or {}, job.env_names())
+    checks.validate(trigger)
+    schedule = parse_schedule(trigger.schedule)
+    if not data.get("misfire", stored):
+        trigger.misfire = schedule.default_misfire
+    if stored is None and "overlap" not in data:
+        trigger.overlap = schedule.default_overlap or ""
+    if not trigger.enabled and (stored is None or stored.enabled):
+        trigger.disabled_by = actor.username
+    _set_execution_user(actor, trigger, data, stored)
+
+
+def _set_execution_user(actor: User, trigger: Trigger, data: Data, stored: Trigger | None) -> None:
+    if "run_as" in data and str(data["run_as"] or "").lower() != str(trigger.run_as or "").lower():
+        trigger.run_as = checks.find_user(data["run_as"], "run_as") if data["run_as"] else None
+    password = data.get("run_as_password")
+    needs_none = actor.is_admin or actor == trigger.run_as
+    is_new = stored is None or trigger.run_as_id != stored.run_as_id
+    if is_new or password or (needs_none and "run_as" in data):
+        consent.obtain(actor, trigger, password)
+    elif stored and trigger.run_as and not needs_none and _differs(trigger, stored, _WHAT_IT_DOES):
+        trigger.consent_lapsed = trigger.consent_lapsed or f"{actor} changed the trigger's arguments or environment"
+
+
+def _keep_schedule(trigger: Trigger, stored: Trigger, now: datetime) -> None:
+    trigger.save()
+    planning.switch([stored], [_fresh(trigger, trigger.job)], now)
+    if trigger.parked_reason and planning.is_on(trigger):
+        firing.record_fires([_fresh(trigger, trigger.job)], now, _parked(now))
+
+
+def _parked(now: datetime) -> firing.Absence:
+    return firing.Absence(now, "the trigger was parked")
+
+
+def _change_schedule(trigger: Trigger, stored: Trigger | None, now: datetime) -> None:
+    if stored:
+        # The old schedule answers for the time up to now. Enabling in the same breath still catches up.
+        absence = _parked(now) if stored.parked_reason else firing.absence_of(stored, now, Pause.objects.first())
+        stored.enabled = stored.enabled or trigger.enabled
+        firing.record_fires([stored], now, absence)
+        trigger.handled_until, trigger.fired = max(now, stored.handled_until), stored.fired
+    registering = stored is None or _differs(trigger, stored, SCHEDULE_FIELDS)
+    if registering:
+        # The next whole second, so that what counts from registration fires on whole seconds.
+        trigger.registered_at = trigger.handled_until.replace(microsecond=0) + timedelta(seconds=1)
+        trigger.fired = 0
+    if trigger.follows_last_run:
+        ran = Run.objects.filter(job=trigger.job, attempt__gt=0)
+        trigger.last_finished_at = ran.aggregate(last=Max("finished_at"))["last"]
+    try:
+        timeline = trigger.timeline()
+        if registering or trigger.reads_calendar:
+            timeline.check_savable(now)
+    except ScheduleError as error:
+        raise ValidationError({error.field: error.message}) from None
+    trigger.parked_reason = ""
+    trigger.plan(timeline)
+    if trigger.follows_last_run and open_runs([trigger.job_id])[trigger.job_id]:
+        trigger.next_fire_at = trigger.due_at = None
+    trigger.save()

@@ -1,0 +1,1 @@
+"""Settings of Django REST framework and drf-spectacular."""

@@ -1,0 +1,23 @@
+"""The `duebell` command, which is also `manage.py`."""
+
+import os
+import sys
+
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import execute_from_command_line
+from django.db import OperationalError
+
+from common.db import describe_failure
+
+
+def main() -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "scheduler_site.settings"
+    try:
+        # Django would hide a bad variable behind "unknown command".
+        import scheduler_site.settings  # noqa: F401
+
+        execute_from_command_line(sys.argv)
+    except ImproperlyConfigured as error:
+        sys.exit(str(error))
+    except OperationalError as error:
+        sys.exit(describe_failure(error))

@@ -1,0 +1,18 @@
+from django.contrib.auth.decorators import login_not_required
+from django.db import Error
+from django.http import HttpRequest, JsonResponse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from execution.presence import missing_parts
+
+
+@login_not_required
+@never_cache
+@require_safe
+def healthz(request: HttpRequest) -> JsonResponse:
+    try:
+        down = missing_parts()
+    except Error:
+        down = ["database"]
+    return JsonResponse({"status": "down" if down else "ok", "down": down}, status=503 if down else 200)

@@ -1,0 +1,33 @@
+from collections.abc import Callable
+from zoneinfo import ZoneInfo
+
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+
+View = Callable[[HttpRequest], HttpResponse]
+
+POLICY = (
+    "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; "
+    "object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+)
+
+
+def content_security_policy(get_response: View) -> View:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        response.headers.setdefault("Content-Security-Policy", POLICY)
+        return response
+
+    return middleware
+
+
+def user_time_zone(get_response: View) -> View:
+    """Pages show times in the signed-in user's zone. The API stays in UTC."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if request.path.startswith(("/api/v1/", "/healthz")) or not request.user.is_authenticated:
+            return get_response(request)
+        with timezone.override(ZoneInfo(request.user.timezone)):
+            return get_response(request)
+
+    return middleware

@@ -1,0 +1,129 @@
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from accounts.models import Instance
+from calendars.models import Calendar
+from tests.support import make
+from tests.support.services import Postgres, Redis, find_program
+from tests.support.site import Site
+
+
+def need(program):
+    """A laptop may lack a server or a browser. CI may not."""
+    if path := find_program(program):
+        return path
+    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+
+
+@pytest.fixture(autouse=True)
+def rows_from_migrations(request):
+    """A test with real transactions empties every table, the rows that migrations made included."""
+    if request.node.get_closest_marker("django_db") or {"db", "transactional_db", "live_server"} & {
+        *request.fixturenames
+    }:
+        request.getfixturevalue("db")
+        if not Instance.objects.exists():
+            Instance.objects.create()
+            Calendar.objects.create(name="Default calendar", is_default=True)
+
+
+@pytest.fixture
+def admin(db):
+    return make.user("admin", is_superuser=True)
+
+
+@pytest.fixture
+def owner(db):
+    return make.user("owner", trusted=True)
+
+
+@pytest.fixture
+def stranger(db):
+    return make.user("stranger", trusted=True)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    need("postgres")
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def postgres_url(postgres):
+    return postgres.new_database()
+
+
+@pytest.fixture(scope="session")
+def redis_server():
+    need("redis-server")
+    with Redis() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def installed_embedded(tmp_path_factory):
+    return Site(tmp_path_factory.mktemp("installed")).install()
+
+
+@pytest.fixture(scope="session")
+def installed_production(tmp_path_factory, postgres):
+    return Site(tmp_path_factory.mktemp("installed"), DATABASE_URL=postgres.new_database()).install()
+
+
+def _copy_of(installed, folder, **variables):
+    shutil.copytree(installed.home, folder)
+    with Site(folder, installed.token, **variables) as site:
+        yield site
+        print(site.output())
+
+
+@pytest.fixture
+def embedded(installed_embedded, tmp_path):
+    """A migrated Site on SQLite with the user `admin`. Nothing is started yet."""
+    yield from _copy_of(installed_embedded, tmp_path / "embedded")
+
+
+@pytest.fixture
+def production(installed_production, postgres, redis_server, tmp_path):
+    """The same on PostgreSQL and Redis."""
+    url = postgres.new_database(template=installed_production.env["DUEBELL_DATABASE_URL"].rpartition("/")[2])
+    yield from _copy_of(installed_production, tmp_path / "production", DATABASE_URL=url, BROKER_URL=redis_server.url)
+
+
+@pytest.fixture(params=["embedded", "production"])
+def site(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    # Playwright keeps an event loop on this thread, which Django would take for asynchronous code.
+    os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=need("chromium"), args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture
+def page(browser):
+    """A browser tab. A script error, a blocked resource or a server error fails the test."""
+    context = browser.new_context(viewport={"width": 1280, "height": 900}, timezone_id="UTC", locale="en-GB")
+    context.set_default_timeout(30_000)
+    tab, faults = context.new_page(), []
+    tab.on("pageerror", lambda error: faults.append(str(error)))
+    tab.on("response", lambda reply: reply.status >= 500 and faults.append(f"{reply.status} {reply.url}"))
+    tab.on("response", lambda reply: reply.status == 404 and "/static/" in reply.url and faults.append(reply.url))
+    tab.on(
+        "console",
+        lambda said: (
+            said.type == "error"
+            and not any(words in said.text for words in ("Failed to load resource", "Response Status Error Code 4"))
+            and faults.append(said.text)
+        ),
+    )
+    yield tab
+    context.close()
+    assert faults == []
