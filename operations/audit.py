@@ -14,6 +14,7 @@ from jobs.models import Connection, Job
 from triggers.models import Trigger
 
 Snapshot = dict[str, Any]
+FAILED_SIGN_IN = "failed to sign in as"
 _LEFT_OUT = {"id", "password", "last_login", "date_joined", "is_staff"}
 
 
@@ -75,6 +76,18 @@ def record_save(actor: User | None, thing: models.Model, before: Snapshot) -> se
         verb = ("enabled" if after["enabled"] else "disabled") if changed == {"enabled"} else "changed"
         record(actor, verb, thing, *({name: side[name] for name in sorted(changed)} for side in (before, after)))
     return changed
+
+
+def record_failed_sign_in(username: str, address: str, locked_out: bool) -> None:
+    """A name that is nobody's is left out: it may be a password typed into the wrong box."""
+    user = User.objects.filter(username__iexact=username).first()
+    AuditEntry.objects.create(
+        verb=FAILED_SIGN_IN,
+        kind="user",
+        object_id=user and user.pk,
+        label=str(user or "an unknown name"),
+        after={"address": address, **({"locked_out": True} if locked_out else {})},
+    )
 
 
 def delete(actor: User, thing: models.Model) -> None:

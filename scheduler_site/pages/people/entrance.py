@@ -1,0 +1,103 @@
+"""The ways in and out: signing in, the first administrator's link, and invitations."""
+
+from typing import Any
+
+from django.conf import settings
+from django.contrib import auth, messages
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.forms import AuthenticationForm
+from django.contrib.auth.views import LoginView
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from accounts.models import User
+from common.db import writing
+from operations import audit, invitations, people
+from scheduler_site import first_admin
+from scheduler_site.pages.lookup import actor
+from scheduler_site.pages.people.passwords import FirstAdministratorForm, NewPasswordForm, WelcomeForm
+from scheduler_site.pages.people.submitting import posted, refusals_on
+
+
+class SignInForm(AuthenticationForm):
+    error_messages = {**AuthenticationForm.error_messages, "invalid_login": "The username or the password is wrong."}
+
+
+class SignIn(LoginView):
+    template_name = "people/sign_in.html"
+    form_class = SignInForm
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        return super().get_context_data(**context, no_administrator=first_admin.is_needed())
+
+    def form_valid(self, form: AuthenticationForm) -> HttpResponse:
+        _record(self.request, form.get_user(), "signed in")
+        return super().form_valid(form)
+
+    def form_invalid(self, form: AuthenticationForm) -> HttpResponse:
+        # Only a guess that was counted is logged, so hammering a locked name does not fill the log.
+        if failures := getattr(self.request, "axes_failures_since_start", 0):
+            locked = failures >= settings.AXES_FAILURE_LIMIT
+            with writing():
+                audit.record_failed_sign_in(form.cleaned_data["username"], _address(self.request), locked)
+        return super().form_invalid(form)
+
+
+def locked_out(request: HttpRequest, response: HttpResponse, credentials: Any) -> HttpResponse:
+    seconds = int(settings.AXES_COOLOFF_TIME.total_seconds())
+    response = render(request, "people/locked_out.html", {"minutes": seconds // 60}, status=429)
+    response["Retry-After"] = seconds
+    return response
+
+
+@login_not_required
+@require_POST
+def sign_out(request: HttpRequest) -> HttpResponse:
+    if request.user.is_authenticated:
+        _record(request, actor(request), "signed out")
+    auth.logout(request)
+    return redirect("sign-in")
+
+
+@login_not_required
+@never_cache
+def setup(request: HttpRequest, token: str) -> HttpResponse:
+    if not first_admin.accepts(token):
+        return render(request, "people/dead_link.html", {"no_administrator": first_admin.is_needed()}, status=404)
+    form = FirstAdministratorForm(posted(request))
+    if form.is_valid():
+        with refusals_on(form):
+            return _enter(request, people.create_first_administrator(form.changes()))
+    return render(request, "people/setup.html", {"form": form})
+
+
+@login_not_required
+@never_cache
+def welcome(request: HttpRequest, pk: int, token: str) -> HttpResponse:
+    user = invitations.invitee(pk, token)
+    if user is None:
+        return render(request, "people/dead_link.html", status=404)
+    form = (NewPasswordForm if user.last_login else WelcomeForm)(posted(request), initial={"timezone": user.timezone})
+    if form.is_valid():
+        with refusals_on(form):
+            return _enter(request, invitations.accept(user, token, form.changes()))
+    return render(request, "people/welcome.html", {"form": form, "person": user})
+
+
+def _enter(request: HttpRequest, user: User) -> HttpResponse:
+    auth.login(request, user, backend="django.contrib.auth.backends.ModelBackend")
+    _record(request, user, "signed in")
+    messages.success(request, f"You are signed in as {user}.")
+    return redirect(settings.LOGIN_REDIRECT_URL)
+
+
+def _record(request: HttpRequest, user: User, verb: str) -> None:
+    with writing():
+        audit.record(user, verb, user, after={"address": _address(request)})
+
+
+def _address(request: HttpRequest) -> str:
+    """Behind HTTPS, the web server has put the proxy's word for it here."""
+    return str(request.META.get("REMOTE_ADDR", ""))

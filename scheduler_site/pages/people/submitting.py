@@ -1,0 +1,33 @@
+"""The steps that these pages' forms share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.forms import BaseForm
+from django.http import HttpRequest
+
+from scheduler_site.pages.forms import add_errors
+
+
+def posted(request: HttpRequest) -> Any:
+    return request.POST if request.method == "POST" else None
+
+
+@contextmanager
+def refusals_on(form: BaseForm, **rename: str) -> Iterator[None]:
+    """An operation's refusal ends the block, and shows on the form."""
+    try:
+        yield
+    except ValidationError as error:
+        add_errors(form, error, rename)
+
+
+@contextmanager
+def refusals_as_messages(request: HttpRequest) -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        messages.error(request, " ".join(error.messages))
