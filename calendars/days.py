@@ -22,7 +22,9 @@ from common.typed import parse_date
 
 MAX_DATES = 10_000
 MAX_RULES = 100
+UNNAMED_HOLIDAY = "a holiday"
 
+DayKind = Literal["working", "forced", "make_up", "weekend", "public", "rule", "own"]
 WeekdayName = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 WEEKDAYS: tuple[str, ...] = get_args(WeekdayName)
 Weekday = Annotated[WeekdayName, BeforeValidator(lambda name: name.lower() if isinstance(name, str) else name)]
@@ -98,19 +100,23 @@ class Days:
         return _days_of(json.dumps(data, default=str))
 
     def holiday_name(self, day: date) -> str | None:
+        return self.explain(day)[1]
+
+    def explain(self, day: date) -> tuple[DayKind, str | None]:
+        """What decides the day and, if it is a holiday, its name."""
         if day in self._workdays:
-            return None
+            return "forced", None
         public = countries.public_year(self._spec.country, self._spec.region, day.year)
         if day in self._holidays:
-            return self._spec.holiday_names.get(day) or public.holidays.get(day) or "a holiday"
+            return "own", self._spec.holiday_names.get(day) or public.holidays.get(day) or UNNAMED_HOLIDAY
         if day in public.holidays:
-            return public.holidays[day]
+            return "public", public.holidays[day]
         for rule in self._spec.rules:
             if rule.matches(day):
-                return rule.name or "a recurring holiday"
-        if day.weekday() in self._weekend and day not in public.make_up_days:
-            return day_name[day.weekday()]
-        return None
+                return "rule", rule.name or "a recurring holiday"
+        if day.weekday() not in self._weekend:
+            return "working", None
+        return ("make_up", None) if day in public.make_up_days else ("weekend", day_name[day.weekday()])
 
 
 @lru_cache(maxsize=256)

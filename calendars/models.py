@@ -56,5 +56,9 @@ class Calendar(Shared):
         """What the schedule engine asks about holidays."""
         return Days.of(self._spec_data())
 
+    def usual_days(self) -> Days:
+        """The same without its own dates: only the weekend, the country and the rules."""
+        return Days.of(self._spec_data() | {"holidays": [], "workdays": []})
+
     def _spec_data(self) -> dict[str, object]:
         return {name: getattr(self, name) for name in DaysSpec.model_fields}

@@ -29,7 +29,11 @@ def _check_place(actor: User, target: Target) -> None:
         raise ValidationError({"path": "Only the owner can move a target, since its place decides who may use it."})
     branch = target.ancestors().exclude(pk=target.pk).order_by("-path").first()
     if branch and not branch.allows(actor, Level.EDIT):
-        raise ValidationError({"path": f"Adding below {branch} takes the right to edit it."})
+        raise closed_branch(branch)
+
+
+def closed_branch(branch: Target) -> ValidationError:
+    return ValidationError({"path": f"Adding below {branch} takes the right to edit it."})
 
 
 def delete_target(actor: User, target: Target) -> None:

@@ -1,0 +1,165 @@
+"""Targets as CSV: a column `path`, and one for each attribute. An import is all or nothing, and deletes no target."""
+
+import re
+from collections.abc import Collection, Iterable
+from copy import copy
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.core.exceptions import ValidationError
+
+from accounts.models import Level, User
+from common import tables
+from common.tables import Row, heading, refusal, shown
+from common.validation import IDENTIFIER, IDENTIFIER_RULE
+from jobs.models import Target
+from jobs.models.paths import with_ancestors
+from operations import audit, checks
+from operations.targets import closed_branch
+
+MAX_ROWS = 5000
+_PATH_HEADINGS = ("path", "target", "target path", "context", "context path")
+_PATHS_IN_A_QUERY = 900
+
+
+@dataclass
+class TargetImport:
+    """`changed` pairs each target as it was with what it becomes. `notes` say what was assumed."""
+
+    created: list[Target] = field(default_factory=list)
+    changed: list[tuple[Target, Target]] = field(default_factory=list)
+    unchanged: int = 0
+    notes: list[str] = field(default_factory=list)
+
+
+def import_targets(actor: User, content: bytes, *, dry_run: bool = False, encoding: str = "") -> TargetImport:
+    """An empty cell removes that attribute; one with no column stays. Raises `ValidationError` on `file`."""
+    notes: list[str] = []
+    wanted = _read(tables.text_of(content, encoding), notes)
+    if dry_run:
+        return _plan(actor, wanted, notes)
+    with checks.change():
+        plan = _plan(actor, wanted, notes, lock=True)
+        Target.objects.bulk_create(plan.created)
+        Target.objects.bulk_update([new for _, new in plan.changed], ["attributes"], batch_size=200)
+        for target in plan.created:
+            audit.record_save(actor, target, {})
+        for old, new in plan.changed:
+            audit.record_save(actor, new, audit.snapshot(old))
+        return plan
+
+
+def export_targets(targets: Iterable[Target]) -> bytes:
+    """Names that differ only in letter case share a column, as they share a variable."""
+    targets = list(targets)
+    columns = {name.upper(): name for name in sorted({name for target in targets for name in target.attributes})}
+    rows = []
+    for target in targets:
+        values = {name.upper(): value for name, value in target.attributes.items()}
+        rows.append([target.path, *(values.get(key, "") for key in sorted(columns))])
+    return tables.write_table([["path", *(columns[key] for key in sorted(columns))], *rows])
+
+
+def _read(text: str, notes: list[str]) -> dict[str, tuple[int, dict[str, str]]]:
+    """By path, its line and its cells."""
+    table = tables.read_table(text, lambda cell: heading(cell) in _PATH_HEADINGS, MAX_ROWS)
+    if table is None:
+        raise refusal("No header was found. Begin with a row that names the columns, such as path,address,port.")
+    header, *rows = table.rows
+    notes += table.notes()
+    headings = [heading(cell) for cell in header.cells]
+    path_column = next(headings.index(name) for name in _PATH_HEADINGS if name in headings)
+    names = _attribute_names(header, path_column)
+    wanted: dict[str, tuple[int, dict[str, str]]] = {}
+    faults = []
+    for row in rows:
+        if row.cells == header.cells:
+            continue
+        path, cells = row.cell(path_column), {name: row.cell(column) for column, name in names.items()}
+        if loose := [cell for at, cell in enumerate(row.cells) if cell and at != path_column and at not in names]:
+            faults.append(f"Line {row.line}: {shown(loose[0])} is in a column that has no name in the header.")
+        elif not path:
+            faults.append(f"Line {row.line}: The path is missing.")
+        elif wanted.setdefault(path, (row.line, cells))[1] != cells:
+            faults.append(f"Line {row.line}: {shown(path)} is also on line {wanted[path][0]}, with other values.")
+    if faults or not wanted:
+        raise refusal(*faults or ["The file has a header, but lists no target."])
+    return wanted
+
+
+def _attribute_names(header: Row, path_column: int) -> dict[int, str]:
+    names = {at: re.sub(r"[\s-]+", "_", cell) for at, cell in enumerate(header.cells) if cell and at != path_column}
+    seen = set()
+    for name in names.values():
+        if not IDENTIFIER.match(name):
+            raise refusal(f"Line {header.line}: {shown(name)} cannot name an attribute: {IDENTIFIER_RULE}.")
+        if name.upper() in seen:
+            raise refusal(f"Line {header.line}: two columns are called {shown(name)}.")
+        seen.add(name.upper())
+    return names
+
+
+def _plan(
+    actor: User, wanted: dict[str, tuple[int, dict[str, str]]], notes: list[str], lock: bool = False
+) -> TargetImport:
+    plan, faults, sound = TargetImport(notes=notes), [], {}
+    for path, (line, cells) in wanted.items():
+        try:
+            _validate(Target(path=path))
+            sound[path] = line, cells
+        except ValidationError as error:
+            faults.append((line, f"{shown(path)}: {' '.join(error.messages)}"))
+    stored, levels = _stored(actor, {above for path in sound for above in with_ancestors(path, ".")}, lock)
+    for path, (line, cells) in sound.items():
+        old = stored.get(path)
+        new = copy(old) if old else Target(path=path, owner=actor)
+        new.attributes = _updated(new.attributes, cells)
+        branch = next((stored[above] for above in reversed(with_ancestors(path, ".")) if above in stored), None)
+        try:
+            _validate(new)
+            if old and levels[path] >= Level.VIEW and new.attributes == old.attributes:
+                plan.unchanged += 1
+            elif branch and levels[branch.path] < Level.EDIT:
+                raise ValidationError(f"{path} exists, and you may not edit it.") if old else closed_branch(branch)
+            elif old:
+                plan.changed.append((old, new))
+            else:
+                plan.created.append(new)
+        except ValidationError as error:
+            faults.append((line, " ".join(error.messages)))
+    if faults:
+        raise refusal(*(f"Line {line}: {fault}" for line, fault in sorted(faults)))
+    return plan
+
+
+def _validate(target: Target) -> None:
+    target.clean_fields(exclude=["owner"])
+    target.clean()
+
+
+def _stored(actor: User, paths: Collection[str], lock: bool) -> tuple[dict[str, Target], dict[str, int]]:
+    """The targets at these paths, and the actor's level on each."""
+    stored: dict[str, Target] = {}
+    levels: dict[str, int] = {}
+    ordered = sorted(paths)
+    for start in range(0, len(ordered), _PATHS_IN_A_QUERY):
+        some = Target.objects.filter(path__in=ordered[start : start + _PATHS_IN_A_QUERY])
+        rows = some.select_for_update(no_key=True, of=["self"]) if lock else some
+        stored |= {target.path: target for target in rows.select_related("owner")}
+        for level in (Level.VIEW, Level.EDIT):
+            levels |= dict.fromkeys(some.allowing(actor, level).values_list("path", flat=True), level)
+    return stored, dict.fromkeys(stored, 0) | levels
+
+
+def _updated(attributes: dict[str, Any], cells: dict[str, str]) -> dict[str, Any]:
+    """A value that reads as its cell does stays as it is, so a number stays a number."""
+    result, spelling = dict(attributes), {name.upper(): name for name in attributes}
+    for column, cell in cells.items():
+        name = spelling.get(column.upper(), column)
+        if str(attributes.get(name, "")).split() == cell.split() == []:
+            continue
+        if not cell:
+            del result[name]
+        elif re.sub(r"\r+\n?", "\n", str(attributes.get(name, ""))).strip() != cell.strip():
+            result[name] = cell
+    return result
