@@ -1,0 +1,36 @@
+"""Refusals as replies: 400 is `{field: [messages]}`, and every other is `{"detail": message}`."""
+
+from typing import Any
+
+from django.core.exceptions import NON_FIELD_ERRORS, RequestDataTooBig, ValidationError
+from django.http import Http404
+from rest_framework import exceptions
+from rest_framework.response import Response
+
+from triggers.schedule import ScheduleError
+
+WHOLE_REQUEST = "non_field_errors"
+
+
+def handle(error: Exception, context: dict[str, Any]) -> Response | None:
+    # Importing the views loads every default class, and some of those import this module.
+    from rest_framework.views import exception_handler
+
+    if isinstance(error, ScheduleError):
+        error = ValidationError({error.field: error.message})
+    elif isinstance(error, RequestDataTooBig):
+        error = ValidationError("The body is too large.")
+    if isinstance(error, ValidationError):
+        error = exceptions.ValidationError(_by_field(error))
+    elif isinstance(error, Http404):
+        error = exceptions.NotFound("There is no such thing, or you may not see it.")
+    return exception_handler(error, context)
+
+
+def _by_field(error: ValidationError) -> dict[str, Any]:
+    """Keys are the request's own fields. A fault deeper inside one begins with its dotted path."""
+    found: dict[str, list[str]] = {}
+    for path, messages in getattr(error, "message_dict", {NON_FIELD_ERRORS: error.messages}).items():
+        field = WHOLE_REQUEST if path == NON_FIELD_ERRORS else path.partition(".")[0]
+        found.setdefault(field, []).extend(f"{path}: {message}" if "." in path else message for message in messages)
+    return found

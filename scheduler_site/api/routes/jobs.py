@@ -1,0 +1,119 @@
+from typing import Any
+
+from django.db.models import Q
+from django.db.models.functions import Left
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers, status
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from jobs.models import AfterJob, Job, JobCondition
+from jobs.models.folders import clean_folder
+from operations import jobs, runs
+from scheduler_site.api.fields import Day, Id, Object, Texts, TextsByName, Username
+from scheduler_site.api.lists import IdFilter, OwnedFilters, TextFilter, TruthFilter, Whole
+from scheduler_site.api.routes.library import ParameterSerializer
+from scheduler_site.api.routes.runs import RunSerializer
+from scheduler_site.api.routes.sharing import Shareable
+from scheduler_site.api.routes.triggers import MissedSerializer, missed_by
+from scheduler_site.api.translation import Resource
+from scheduler_site.api.views import Editable
+
+
+class AfterJobSerializer(Resource):
+    class Meta:
+        model = AfterJob
+        fields = ("job", "on")
+
+
+class JobConditionSerializer(Resource):
+    class Meta:
+        model = JobCondition
+        fields = ("condition", "operator")
+
+
+class JobSerializer(Resource):
+    volatile = ("failing_since",)
+
+    owner = Username()
+    tasks = serializers.ListField(child=Id(), help_text="Ids, in order.")
+    confirmations = TextsByName(help_text="For the id of each task that asks a question: `ok` or `cancel`.")
+    conditions = JobConditionSerializer(many=True, required=False)
+    after_jobs = AfterJobSerializer(many=True, required=False)
+    parameters = ParameterSerializer(many=True, required=False, help_text="Beyond those of its tasks and conditions.")
+    arguments = Object()
+    env = TextsByName()
+    alert_on = Texts()
+    alert_emails = Texts()
+    alert_channels = serializers.ListField(child=Id(), required=False, help_text="Ids of connections.")
+
+    class Meta:
+        model = Job
+        fields = ("id", *jobs.PLAIN_FIELDS, *jobs.OTHER_FIELDS, "disabled_by", "failing_since")
+
+    def to_representation(self, instance: Job) -> dict[str, Any]:
+        links = {"conditions": instance.condition_links.all(), "after_jobs": instance.after_links.all()}
+        return super().to_representation(
+            {**vars(instance), **jobs.definition_of(instance), **links, "owner": instance.owner}
+        )
+
+
+class RunNowSerializer(serializers.Serializer):
+    arguments = Object()
+    scheduled_for = Day(required=False, help_text="The day to work on. Without an offset it is in the job's zone.")
+
+
+class CopySerializer(serializers.Serializer):
+    name = serializers.CharField()
+
+
+class JobFilters(OwnedFilters):
+    folder = TextFilter(method="in_folder", help_text="This folder and those below it.")
+    enabled = TruthFilter()
+    failing = TruthFilter("failing_since", lookup_expr="isnull", exclude=True)
+    pool = TextFilter()
+    task = IdFilter("task_links__task", distinct=True)
+    condition = IdFilter("condition_links__condition", distinct=True)
+
+    def in_folder(self, rows: Any, _: str, folder: str) -> Any:
+        # Not `startswith`, which ignores letter case on SQLite.
+        path = clean_folder(folder)
+        return rows.alias(start=Left("folder", len(path) + 1)).filter(Q(folder=path) | Q(start=f"{path}/"))
+
+
+class Jobs(Shareable, Editable):
+    queryset = Job.objects.select_related("owner").prefetch_related(
+        "task_links", "condition_links", "after_links", "alert_channels"
+    )
+    serializer_class = JobSerializer
+    filterset_class = JobFilters
+    saver = staticmethod(jobs.save_job)
+    deleter = staticmethod(jobs.delete_job)
+
+    @extend_schema(request=RunNowSerializer, responses={201: RunSerializer})
+    @action(detail=True, methods=["post"])
+    def run(self, request: Request, **_: str) -> Response:
+        """Run it now. Under its overlap rule the answer may be a skipped run, or one that waits already."""
+        run = runs.run_now(self.actor, self.get_object(), **self.body(RunNowSerializer))
+        return Response(RunSerializer(run).data, status.HTTP_201_CREATED)
+
+    @extend_schema(request=CopySerializer, responses={201: JobSerializer})
+    @action(detail=True, methods=["post"])
+    def copy(self, request: Request, **_: str) -> Response:
+        """Save As: make a disabled copy of your own, with its triggers."""
+        copy = jobs.copy_job(self.actor, self.get_object(), **self.body(CopySerializer))
+        return self.reply(copy, status.HTTP_201_CREATED)
+
+    @extend_schema(responses=MissedSerializer(many=True), filters=False)
+    @action(detail=True, pagination_class=Whole)
+    def missed(self, request: Request, **_: str) -> Response:
+        """What enabling it now would run late, and what would stay missed."""
+        job = self.get_object()
+        return self.page([] if job.enabled else missed_by(job.triggers.filter(enabled=True)), MissedSerializer)
+
+    @extend_schema(responses=ParameterSerializer(many=True), filters=False)
+    @action(detail=True, pagination_class=Whole)
+    def parameters(self, request: Request, **_: str) -> Response:
+        """Collect the parameters of its tasks and conditions, and its own."""
+        return self.page([found.model_dump() for found in self.get_object().declared()], ParameterSerializer)

@@ -1,0 +1,68 @@
+"""What all routes share: a look-up through the permission rule, and a change through an operation."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from rest_framework import mixins, status
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.serializers import Serializer
+from rest_framework.viewsets import GenericViewSet
+
+from accounts.models import User
+from scheduler_site.api.translation import translate
+
+# More digits could overflow a database's integer.
+ID = "[0-9]{1,18}"
+
+
+class Route(GenericViewSet):
+    lookup_value_regex = ID
+
+    @property
+    def actor(self) -> User:
+        return cast(User, self.request.user)
+
+    def get_queryset(self) -> QuerySet[Any]:
+        rows = super().get_queryset()
+        return rows if getattr(self, "swagger_fake_view", False) else self.visible(rows)
+
+    def visible(self, rows: Any) -> QuerySet[Any]:
+        return rows.allowing(self.actor)
+
+    def get_object(self) -> Any:
+        return get_object_or_404(self.get_queryset(), pk=self.kwargs["pk"])
+
+    def body(self, serializer_class: Any = None, instance: Any = None) -> dict[str, Any]:
+        return translate((serializer_class or self.get_serializer_class())(instance), self.request.data)
+
+    def no_body(self) -> None:
+        self.body(Serializer)
+
+    def reply(self, thing: Any, code: int = status.HTTP_200_OK) -> Response:
+        return Response(self.get_serializer(thing).data, code)
+
+    def page(self, rows: Any, serializer_class: Any) -> Response:
+        return self.get_paginated_response(serializer_class(self.paginate_queryset(rows), many=True).data)
+
+
+class Readable(mixins.ListModelMixin, mixins.RetrieveModelMixin, Route):
+    pass
+
+
+class Editable(Readable):
+    saver: Callable[[User, Any, Any], Any]
+    deleter: Callable[[User, Any], None]
+
+    def create(self, request: Request, **_: str) -> Response:
+        return self.reply(self.saver(self.actor, None, self.body()), status.HTTP_201_CREATED)
+
+    def partial_update(self, request: Request, **_: str) -> Response:
+        thing = self.get_object()
+        return self.reply(self.saver(self.actor, thing, self.body(instance=thing)))
+
+    def destroy(self, request: Request, **_: str) -> Response:
+        self.deleter(self.actor, self.get_object())
+        return Response(status=status.HTTP_204_NO_CONTENT)
