@@ -1,0 +1,77 @@
+"""What happened last night, what is going on, and what fires next."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+from django.db.models import Count, Q
+
+from accounts.models import User
+from execution.models import UNFINISHED, Run, State
+from triggers.models import Trigger
+
+EVENING, MORNING = time(18), time(8)
+MOST_COUNTED = 100_000
+
+
+@dataclass(frozen=True)
+class Night:
+    """The records of what was due from `start` to `stop`, by state. If `cut`, only MOST_COUNTED were counted."""
+
+    start: datetime
+    stop: datetime
+    states: dict[str, int]
+    late: int
+    total: int
+    cut: bool
+
+
+@dataclass(frozen=True)
+class Underway:
+    run_id: int
+    job_name: str
+    state: str
+    reason: str
+    since: datetime | None
+
+
+@dataclass(frozen=True)
+class Present:
+    counts: dict[str, int]
+    runs: list[Underway]
+
+
+@dataclass(frozen=True)
+class NextFire:
+    job_id: int
+    job_name: str
+    at: datetime
+
+
+def last_night(user: User, now: datetime) -> Night:
+    zone = ZoneInfo(user.timezone)
+    today = now.astimezone(zone).date()
+    start = datetime.combine(today - timedelta(days=1), EVENING, zone).astimezone(UTC)
+    stop = min(now, datetime.combine(today, MORNING, zone).astimezone(UTC))
+    runs = Run.objects.allowing(user).filter(scheduled_for__gte=start, scheduled_for__lt=stop).order_by()
+    counts = runs.values("state", "late")[:MOST_COUNTED].aggregate(
+        started_late=Count("state", filter=Q(late=True)),
+        **{state: Count("state", filter=Q(state=state)) for state in State.values},
+    )
+    late, total = counts.pop("started_late"), sum(counts.values())
+    return Night(start, stop, {state: n for state, n in counts.items() if n}, late, total, total == MOST_COUNTED)
+
+
+def present(user: User, most: int = 6) -> Present:
+    """The runs that have gone on longest, then the head of the queue, then those that wait."""
+    runs = Run.objects.allowing(user).filter(state__in=UNFINISHED)
+    counts = dict.fromkeys((state.value for state in UNFINISHED), 0)
+    counts.update(runs.order_by().values_list("state").annotate(runs=Count("*")))
+    running_first = runs.alias(runs=Q(state=State.RUNNING)).order_by("-runs", "state", "rank", "id")
+    rows = running_first.values_list("pk", "job_name", "state", "reason", "attempt_started_at", "queued_at")[:most]
+    return Present(counts, [Underway(*row[:4], row[4] if row[2] == State.RUNNING else row[5]) for row in rows])
+
+
+def next_fires(user: User, now: datetime, most: int = 6) -> list[NextFire]:
+    coming = Trigger.objects.allowing(user).filter(next_fire_at__gt=now).order_by("next_fire_at")
+    return [NextFire(*row) for row in coming.values_list("job", "job__name", "next_fire_at")[:most]]

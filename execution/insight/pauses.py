@@ -1,0 +1,69 @@
+"""What a pause for maintenance costs: foreseen while it lasts, and from the records once it has ended."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db.models import Count, Min, Q, Sum
+
+from calendars.models import Calendar
+from execution import firing
+from execution.models import Cause, Pause, Run, State
+from triggers.models import Trigger
+from triggers.schedule import ScheduleError
+
+MOST_TRIGGERS = 100
+
+
+@dataclass(frozen=True)
+class Loss:
+    """One trigger's fires in the pause: those that stay `missed`, and those that are `caught_up`."""
+
+    job_id: int | None
+    job_name: str
+    trigger_name: str
+    first: datetime
+    missed: int
+    caught_up: int
+
+
+@dataclass(frozen=True)
+class Losses:
+    """`listed` holds the first MOST_TRIGGERS of `triggers`. `pending` more are still to be handled by a dispatcher."""
+
+    listed: list[Loss]
+    triggers: int
+    pending: int = 0
+
+
+def losses(pause: Pause, now: datetime) -> Losses:
+    """For everyone's jobs, so for administrators only."""
+    return _recorded(pause, pause.ended_at) if pause.ended_at else _foreseen(pause, now)
+
+
+def _foreseen(pause: Pause, now: datetime) -> Losses:
+    due, default, listed = Trigger.objects.filter(next_fire_at__lte=now), Calendar.default(), []
+    first_due = list(due.select_related("job", "calendar").order_by("next_fire_at", "id")[:MOST_TRIGGERS])
+    for trigger in first_due:
+        days = (trigger.calendar or default).days() if trigger.reads_calendar else None
+        try:
+            records = firing.settlement_of(trigger, now, firing.absence_of(trigger, now, pause), days).records
+        except ScheduleError:
+            continue
+        missed, runs = (sum(found.count for found in records if found.kind == kind) for kind in ("missed", "run"))
+        listed.append(Loss(trigger.job_id, trigger.job.name, str(trigger), trigger.next_fire_at or now, missed, runs))
+    return Losses(listed, due.count())
+
+
+def _recorded(pause: Pause, ended_at: datetime) -> Losses:
+    # A fire that was still within its grace time as the pause began is lost to it too.
+    during = (pause.started_at - timedelta(seconds=settings.GRACE_SECONDS), ended_at)
+    missed = Q(state=State.MISSED)
+    runs = Run.objects.filter(missed | Q(late=True), cause=Cause.SCHEDULE, scheduled_for__range=during).order_by()
+    by_trigger = runs.values_list("job", "job_name", "trigger_name", "trigger").annotate(
+        first=Min("scheduled_for"),
+        missed=Sum("count", filter=missed, default=0),
+        caught_up=Count("pk", filter=~missed),
+    )
+    listed = [Loss(*row[:3], *row[4:]) for row in by_trigger.order_by("first", "trigger")[:MOST_TRIGGERS]]
+    return Losses(listed, by_trigger.count(), Trigger.objects.filter(next_fire_at__lte=ended_at).count())

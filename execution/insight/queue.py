@@ -1,0 +1,159 @@
+"""The order in which runs will start, what each waits for, and who is there to run them."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from django.conf import settings
+from django.db.models import Count, F, QuerySet
+
+from accounts.models import User
+from execution.models import UNFINISHED, Part, Pause, Run, State, WaitsFor
+
+Obstacle = Literal["", "slot", "pause", "worker", "turn", "join", "retry"]
+# A user's own runs are looked for this far down the queue.
+DEEPEST = 20_000
+
+
+@dataclass(frozen=True)
+class Place:
+    """An unfinished run. For one that the user may not see, the fields from `run_id` on are empty."""
+
+    position: int | None
+    state: str
+    pool: str
+    user_priority: int
+    job_priority: int
+    levels_gained: int
+    since: datetime | None
+    waits_for: Obstacle
+    reason: str
+    run_id: int | None = None
+    job_id: int | None = None
+    job_name: str = ""
+    user: str = ""
+    worker_id: int | None = None
+    wake_at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Process:
+    id: int
+    name: str
+    pools: list[str]
+    slots: int
+    busy: int
+    draining: bool
+    started_at: datetime
+    seen_at: datetime
+
+
+@dataclass(frozen=True)
+class Pool:
+    """`slots` counts every worker that serves it, so a worker of two pools counts in both."""
+
+    name: str
+    workers: int
+    slots: int
+    running: int
+    queued: int
+
+
+@dataclass(frozen=True)
+class Queue:
+    """`counts` are everyone's runs by state. `running` and `waiting` hold only the user's."""
+
+    queued: list[Place]
+    waiting: list[Place]
+    running: list[Place]
+    counts: dict[str, int]
+    pools: list[Pool]
+    workers: list[Process]
+    dispatchers: list[Process]
+    paused: bool
+    ageing_seconds: float
+
+
+def served_pools() -> set[str]:
+    workers = Part.objects.alive().filter(kind=Part.Kind.WORKER, draining=False)
+    return {pool for pools in workers.values_list("pools", flat=True) for pool in pools}
+
+
+def queue(user: User, now: datetime, most: int = 50) -> Queue:
+    """The first `most` queued runs of anyone's, and up to as many of the user's own from further back."""
+    load: Counter[tuple[str, str]] = Counter()
+    busy: Counter[int | None] = Counter()
+    unfinished = Run.objects.filter(state__in=UNFINISHED).order_by()
+    for state, pool, worker_id, count in unfinished.values_list("state", "pool", "worker").annotate(runs=Count("*")):
+        load[state, pool] += count
+        busy[worker_id] += count if state == State.RUNNING else 0
+    parts = list(Part.objects.alive())
+    workers, dispatchers = (
+        [_process(part, busy[part.pk]) for part in parts if part.kind == kind]
+        for kind in (Part.Kind.WORKER, Part.Kind.DISPATCHER)
+    )
+    pools = _pools(workers, load)
+    places = _Places(now, Pause.current() is not None, {pool.name for pool in pools if pool.workers})
+
+    visible = Run.objects.allowing(user)
+    in_order = Run.objects.filter(state=State.QUEUED).order_by("rank", "id")
+    positions = {pk: number for number, pk in enumerate(in_order.values_list("pk", flat=True)[:DEEPEST], 1)}
+    own = list(visible.filter(state=State.QUEUED).order_by("rank", "id").values_list("pk", flat=True)[:most])
+    shown = _rows(in_order.filter(pk__in=[*list(positions)[:most], *own]))
+    return Queue(
+        queued=[places.of(run, positions.get(run.pk), named=run.pk in own) for run in shown],
+        waiting=[places.of(run) for run in _rows(visible.filter(state=State.WAITING).order_by("id"))[:most]],
+        running=[places.of(run) for run in _rows(visible.filter(state=State.RUNNING).order_by("id"))[:most]],
+        counts={state.value: sum(n for (found, _), n in load.items() if found == state) for state in UNFINISHED},
+        pools=pools,
+        workers=workers,
+        dispatchers=dispatchers,
+        paused=places.paused,
+        ageing_seconds=settings.AGEING_SECONDS,
+    )
+
+
+def _rows(runs: QuerySet[Run]) -> QuerySet[Run]:
+    return runs.defer("details").annotate(username=F("execution_user__username"))
+
+
+def _process(part: Part, busy: int) -> Process:
+    return Process(part.pk, str(part), part.pools, part.slots, busy, part.draining, part.started_at, part.seen_at)
+
+
+def _pools(workers: list[Process], load: Counter[tuple[str, str]]) -> list[Pool]:
+    pools = []
+    for name in sorted({pool for _, pool in load} | {pool for worker in workers for pool in worker.pools}):
+        slots = [worker.slots for worker in workers if name in worker.pools and not worker.draining]
+        pools.append(Pool(name, len(slots), sum(slots), load[State.RUNNING, name], load[State.QUEUED, name]))
+    return pools
+
+
+@dataclass(frozen=True)
+class _Places:
+    now: datetime
+    paused: bool
+    served: set[str]
+
+    def of(self, run: Run, position: int | None = None, named: bool = True) -> Place:
+        since = {State.RUNNING.value: run.attempt_started_at, State.QUEUED.value: run.queued_at}.get(run.state)
+        waited = (self.now - since).total_seconds() if since and run.state == State.QUEUED else 0
+        gained = max(0, int(waited // settings.AGEING_SECONDS))
+        public = (position, run.state, run.pool, run.user_priority, run.job_priority, gained, since)
+        if not named:
+            return Place(*public, *self._obstacle(run))
+        worker_id = run.worker_id if run.state == State.RUNNING else None
+        identity = (run.pk, run.job_id, run.job_name, vars(run)["username"], worker_id, run.wake_at)
+        return Place(*public, *self._obstacle(run), *identity)
+
+    def _obstacle(self, run: Run) -> tuple[Obstacle, str]:
+        if run.state == State.RUNNING:
+            return "", f"It is being cancelled by {run.cancelled_by}." if run.cancelled_by else run.reason
+        if run.state == State.WAITING:
+            return WaitsFor(run.waits_for).value, run.reason  # type: ignore[return-value]
+        if self.paused:
+            return "pause", "Waiting for the pause to end."
+        if run.pool not in self.served:
+            return "worker", f"The pool “{run.pool}” has no live worker."
+        return "slot", "Waiting for a free slot."
