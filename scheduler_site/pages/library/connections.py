@@ -1,0 +1,125 @@
+"""The pages of connections."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_GET, require_http_methods, require_POST
+
+from accounts.models import Level, User
+from common.secrets import MASK
+from jobs.models import Condition, Connection, Job, Task
+from operations import checks, trials
+from operations.connections import MAX_VARIANTS, delete_connection, save_connection
+from scheduler_site.pages.forms import add_errors
+from scheduler_site.pages.inputs import secret_input
+from scheduler_site.pages.library.facts import rights
+from scheduler_site.pages.library.forms import OwnedForm
+from scheduler_site.pages.library.listing import page_of, searched, typed_in
+from scheduler_site.pages.library.parts import delete
+from scheduler_site.pages.library.rows import Problem, problems_in, rows_of
+from scheduler_site.pages.lookup import actor, reach
+
+
+class VariantRow(forms.Form):
+    profile = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "default"}))
+    url = forms.CharField(label="URL", required=False, widget=forms.TextInput({"spellcheck": "false"}))
+    username = forms.CharField(required=False, widget=forms.TextInput({"autocomplete": "off"}))
+    secret = forms.CharField(required=False, strip=False, widget=secret_input())
+
+    def entry(self, connection: Connection | None, kind: str) -> dict[str, str]:
+        entry = {name: self.cleaned_data[name] for name in self.base_fields}
+        profile = entry["profile"].lower()
+        stored = connection and connection.variants.filter(profile="" if profile == "default" else profile).first()
+        if entry["secret"] == MASK and not (stored and stored.secret):
+            # Or renaming a profile would drop its secret in silence.
+            self.add_error("secret", "No secret is stored under this profile. Type it anew.")
+        return entry | {"url": "", "username": ""} if kind == Connection.Kind.NOTIFICATION else entry
+
+
+VariantRows = rows_of(VariantRow, "Variant", MAX_VARIANTS)
+
+
+class ConnectionForm(OwnedForm):
+    name = forms.CharField()
+    kind = forms.ChoiceField(choices=Connection.Kind, initial="database")
+
+    def __init__(self, user: User, connection: Connection | None, data: Any) -> None:
+        initial = {name: getattr(connection, name) for name in self.base_fields} if connection else {}
+        super().__init__(user, connection, data, initial)
+        self.user, self.connection = user, connection
+        self.fields["kind"].disabled = connection is not None
+        stored = connection.variants.values("profile", "url", "username", "secret") if connection else []
+        rows = [{**row, "secret": MASK if row["secret"] else ""} for row in stored] or [{}]
+        self.variants = VariantRows(data, prefix="variants", initial=rows if data is None else None)
+
+    def save(self) -> Connection | None:
+        if not all([self.is_valid(), self.variants.is_valid()]):
+            return None
+        variants = [row.entry(self.connection, self.cleaned_data["kind"]) for row in self.variants.kept]
+        if self.problems():
+            return None
+        try:
+            return save_connection(self.user, self.connection, {**self.cleaned_data, "variants": variants})
+        except ValidationError as error:
+            if rest := self.variants.take_errors(error, "variants"):
+                add_errors(self, rest)
+        return None
+
+    def problems(self) -> list[Problem]:
+        return [*problems_in([self]), *self.variants.problems()] if self.is_bound else []
+
+
+@require_GET
+def connection_list(request: HttpRequest) -> HttpResponse:
+    found = searched(Connection.objects.allowing(actor(request)), typed_in(request, "q"), "name", "description")
+    page = page_of(request, found.select_related("owner").prefetch_related("variants"))
+    return render(request, "library/connections.html", {"page": page})
+
+
+@require_GET
+def connection_page(request: HttpRequest, pk: int) -> HttpResponse:
+    user, connection = actor(request), reach(request, Connection, pk)
+    uses = {
+        "task": Task.objects.allowing(user).filter(connection=connection)[:50],
+        "condition": Condition.objects.allowing(user).filter(connection=connection)[:50],
+        "job": Job.objects.allowing(user).filter(alert_channels=connection)[:50],
+    }
+    context = {
+        "connection": connection,
+        "may": rights(user, connection),
+        "uses": [(noun, thing) for noun, things in uses.items() for thing in things],
+    }
+    return render(request, "library/connection.html", context)
+
+
+@require_http_methods(["GET", "POST"])
+def connection_form(request: HttpRequest, pk: int | None = None) -> HttpResponse:
+    user = actor(request)
+    connection = None if pk is None else reach(request, Connection, pk, Level.EDIT)
+    if connection is None:
+        checks.require_admin(user)
+    elif not user.may_author:
+        raise PermissionDenied("Only a trusted user may change a connection.")
+    form = ConnectionForm(user, connection, request.POST if request.method == "POST" else None)
+    if form.is_bound and (saved := form.save()):
+        messages.success(request, f"The connection {saved} is saved.")
+        return redirect(f"/connections/{saved.pk}/")
+    return render(request, "library/connection_form.html", {"form": form, "part": connection, "noun": "connection"})
+
+
+@require_POST
+def connection_test(request: HttpRequest, pk: int) -> HttpResponse:
+    connection, profile = reach(request, Connection, pk, Level.RUN), request.POST.get("profile", "")[:50]
+    trial = trials.try_connection(actor(request), connection, profile)
+    report = messages.success if trial.holds else messages.error
+    report(request, f"Test of the {profile or 'default'} variant: {trial.sentence}")
+    return redirect(f"/connections/{connection.pk}/")
+
+
+@require_POST
+def connection_delete(request: HttpRequest, pk: int) -> HttpResponse:
+    return delete(request, reach(request, Connection, pk, Level.OWN), delete_connection)

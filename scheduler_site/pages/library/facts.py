@@ -1,0 +1,48 @@
+"""Tasks, conditions and parameters as a page shows them."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from django import forms
+
+from accounts.models import Level, Shared, User
+from jobs.models import Configured
+from jobs.parameters import Parameter
+from scheduler_site.pages.inputs import TYPE_LABELS, as_typed
+
+
+class Fact(NamedTuple):
+    label: str
+    text: str
+    is_code: bool = False
+
+
+def rights(user: User, thing: Shared) -> dict[str, bool]:
+    """For templates: `may.run`, `may.edit`, `may.own`."""
+    held = thing.level_of(user)
+    return {level.label: held >= level for level in Level}
+
+
+def kind_label(part: Configured) -> str:
+    name = getattr(part, part.kind_field)
+    return part.kind.label if name in part.kinds() else f"{name} (not installed)"
+
+
+def config_of(part: Configured) -> list[Fact]:
+    """The config in the words of its own form."""
+    if getattr(part, part.kind_field) not in part.kinds():
+        return []
+    found = []
+    for field in part.kind.form(initial=part.kind.form.initial_from(part.config)):
+        value = field.value()
+        if value not in (None, "", False):
+            text = "Yes" if value is True else dict(getattr(field.field, "choices", ())).get(str(value), value)
+            found.append(Fact(field.label, str(text), isinstance(field.field.widget, forms.Textarea)))
+    return found
+
+
+def parameters(declared: Iterable[Parameter]) -> list[dict[str, Any]]:
+    return [
+        {"declared": parameter, "type": TYPE_LABELS[parameter.type], "default": as_typed(parameter.default, ", ")}
+        for parameter in declared
+    ]

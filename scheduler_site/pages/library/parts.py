@@ -1,0 +1,140 @@
+"""The pages of tasks and conditions."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db.models import Count, OuterRef, QuerySet, Subquery
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_GET, require_http_methods, require_POST
+
+from accounts.models import Level
+from jobs.models import Condition, Job, JobCondition, JobTask, Task
+from operations import trials
+from operations.tasks import delete_task
+from scheduler_site.pages.forms import add_errors
+from scheduler_site.pages.inputs import ArgumentsForm
+from scheduler_site.pages.library import facts
+from scheduler_site.pages.library.forms import ConditionForm, PartForm, TaskForm, TrialForm
+from scheduler_site.pages.library.listing import page_of, searched, typed_in
+from scheduler_site.pages.library.rows import as_validation_error
+from scheduler_site.pages.lookup import actor, reach
+
+
+def _with_uses(parts: QuerySet[Any], links: Any, field: str) -> QuerySet[Any]:
+    uses = links.objects.filter(**{field: OuterRef("pk")}).order_by().values(field)
+    return parts.select_related("owner").annotate(
+        uses=Subquery(uses.annotate(n=Count("job", distinct=True)).values("n"))
+    )
+
+
+@require_GET
+def task_list(request: HttpRequest) -> HttpResponse:
+    visible = Task.objects.allowing(actor(request))
+    tasks = searched(visible, typed_in(request, "q"), "name", "service", "description")
+    if "service" in request.GET:
+        tasks = tasks.filter(service=typed_in(request, "service"))
+    services = list(visible.order_by("service").values("service").annotate(count=Count("pk")))
+    page = page_of(request, _with_uses(tasks, JobTask, "task"))
+    context = {"page": page, "services": services, "rows": [(task, facts.kind_label(task)) for task in page]}
+    return render(request, "library/tasks.html", context)
+
+
+@require_GET
+def condition_list(request: HttpRequest) -> HttpResponse:
+    conditions = searched(Condition.objects.allowing(actor(request)), typed_in(request, "q"), "name", "description")
+    page = page_of(request, _with_uses(conditions, JobCondition, "condition"))
+    rows = [(condition, facts.kind_label(condition)) for condition in page]
+    return render(request, "library/conditions.html", {"page": page, "rows": rows})
+
+
+def _about(request: HttpRequest, part: Task | Condition) -> dict[str, Any]:
+    user = actor(request)
+    using = Job.objects.filter(pk__in=part.job_links.values("job"))
+    jobs = list(using.allowing(user)[:50])
+    return {
+        "part": part,
+        "noun": part._meta.model_name,
+        "may": facts.rights(user, part),
+        "kind_label": facts.kind_label(part),
+        "config": facts.config_of(part),
+        "parameters": facts.parameters(part.declared),
+        "shows_connection": part.connection and part.connection.allows(user, Level.VIEW),
+        "jobs": jobs,
+        "other_jobs": using.count() - len(jobs),
+    }
+
+
+@require_GET
+def task_page(request: HttpRequest, pk: int) -> HttpResponse:
+    return render(request, "library/task.html", _about(request, reach(request, Task, pk)))
+
+
+@require_GET
+def condition_page(request: HttpRequest, pk: int) -> HttpResponse:
+    condition = reach(request, Condition, pk)
+    return _condition_page(request, condition, TrialForm(), ArgumentsForm(condition.declared), None)
+
+
+@require_POST
+def condition_test(request: HttpRequest, pk: int) -> HttpResponse:
+    condition = reach(request, Condition, pk, Level.RUN)
+    form, arguments, trial = TrialForm(request.POST), ArgumentsForm(condition.declared, request.POST), None
+    if all([form.is_valid(), arguments.is_valid()]):
+        try:
+            trial = trials.try_condition(actor(request), condition, arguments.arguments(), **form.cleaned_data)
+        except (ValidationError, PermissionDenied) as error:
+            add_errors(form, as_validation_error(error))
+    return _condition_page(request, condition, form, arguments, trial)
+
+
+def _condition_page(
+    request: HttpRequest, condition: Condition, form: TrialForm, arguments: ArgumentsForm, trial: trials.Trial | None
+) -> HttpResponse:
+    shows_job = condition.job and condition.job.allows(actor(request), Level.VIEW)
+    context = {"form": form, "arguments": arguments, "trial": trial, "shows_job": shows_job}
+    return render(request, "library/condition.html", _about(request, condition) | context)
+
+
+@require_http_methods(["GET", "POST"])
+def task_form(request: HttpRequest, pk: int | None = None) -> HttpResponse:
+    return _edit(request, TaskForm, pk)
+
+
+@require_http_methods(["GET", "POST"])
+def condition_form(request: HttpRequest, pk: int | None = None) -> HttpResponse:
+    return _edit(request, ConditionForm, pk)
+
+
+def _edit(request: HttpRequest, form_class: type[PartForm], pk: int | None) -> HttpResponse:
+    noun = form_class.model._meta.model_name
+    part = None if pk is None else reach(request, form_class.model, pk, Level.EDIT)
+    data = request.POST if request.method == "POST" else None
+    form = form_class(actor(request), part, data, {"service": typed_in(request, "service")})
+    if form.is_bound and (saved := form.save()):
+        messages.success(request, f"The {noun} {saved} is saved.")
+        return redirect(f"/{noun}s/{saved.pk}/")
+    return render(request, f"library/{noun}_form.html", {"form": form, "part": part, "noun": noun})
+
+
+@require_POST
+def task_delete(request: HttpRequest, pk: int) -> HttpResponse:
+    return delete(request, reach(request, Task, pk, Level.OWN), delete_task)
+
+
+@require_POST
+def condition_delete(request: HttpRequest, pk: int) -> HttpResponse:
+    return delete(request, reach(request, Condition, pk, Level.OWN), delete_task)
+
+
+def delete(request: HttpRequest, thing: Any, operation: Any) -> HttpResponse:
+    """Back to the list, or to the thing's own page with the reason why it stays."""
+    noun = thing._meta.model_name
+    try:
+        operation(actor(request), thing)
+    except ValidationError as error:
+        messages.error(request, " ".join(error.messages))
+        return redirect(f"/{noun}s/{thing.pk}/")
+    messages.success(request, f"The {noun} {thing} is deleted.")
+    return redirect(f"/{noun}s/")
