@@ -1,6 +1,7 @@
 """The dispatcher. Any number may run; none leads."""
 
 import logging
+import math
 import threading
 import time
 
@@ -105,16 +106,19 @@ class Dispatcher:
 
 
 class _ClockWatch:
-    """When the database's clock steps, every lease looks lapsed although its worker is well. Give them time to renew."""
+    """After an outage of the database, or a step of its clock, leases look lapsed although their workers are well.
+
+    Those get time to renew, or to say how their runs ended.
+    """
 
     def __init__(self) -> None:
-        self._offset: float | None = None
+        self._offset = self._seen = -math.inf
         self._steady_from = 0.0
 
     def is_steady(self, database_seconds: float) -> bool:
         now = time.monotonic()
         offset = database_seconds - now
-        if self._offset is not None and abs(offset - self._offset) > settings.LEASE_SECONDS / 4:
-            self._steady_from = now + settings.LEASE_SECONDS
-        self._offset = offset
+        if max(abs(offset - self._offset), now - self._seen - UPKEEP_SECONDS) > settings.LEASE_SECONDS / 2:
+            self._steady_from = now + settings.LEASE_SECONDS / 2
+        self._offset, self._seen = offset, now
         return now >= self._steady_from

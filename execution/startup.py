@@ -3,6 +3,7 @@
 from django.core.exceptions import ImproperlyConfigured
 from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.recorder import MigrationRecorder
 
 
 def check_database() -> None:
@@ -14,6 +15,13 @@ def check_database() -> None:
         connection.Database.connect(**connection.get_connection_params()).close()  # type: ignore[attr-defined]
     except connection.Database.Error as error:  # type: ignore[attr-defined]
         raise OperationalError(error) from None
+
+
+def check_installed() -> None:
+    """Any version will do, so that a backup can be taken just before an upgrade's `migrate`."""
+    check_database()
+    if not MigrationRecorder(connection).applied_migrations():
+        raise ImproperlyConfigured("The database is empty; check DUEBELL_HOME.")
 
 
 def check_migrated() -> None:

@@ -18,12 +18,23 @@ def need(program):
     return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
 
 
+def uses_the_test_database(test):
+    return test.get_closest_marker("django_db") or {"db", "transactional_db", "live_server"} & {*test.fixturenames}
+
+
+def pytest_collection_modifyitems(config, items):
+    """The second pass repeats what the database's kind can change. Real processes try both kinds in the first."""
+    if os.environ.get("TEST_ON_POSTGRES"):
+        items[:] = [test for test in items if uses_the_test_database(test) and "browser" not in test.fixturenames]
+        if not (find_program("postgres") or os.environ.get("CI")):
+            for test in items:
+                test.add_marker(pytest.mark.skip("postgres is not installed"))
+
+
 @pytest.fixture(autouse=True)
 def rows_from_migrations(request):
     """A test with real transactions empties every table, the rows that migrations made included."""
-    if request.node.get_closest_marker("django_db") or {"db", "transactional_db", "live_server"} & {
-        *request.fixturenames
-    }:
+    if uses_the_test_database(request.node):
         request.getfixturevalue("db")
         if not Instance.objects.exists():
             Instance.objects.create()
@@ -81,17 +92,34 @@ def _copy_of(installed, folder, **variables):
         print(site.output())
 
 
+def _embedded(request, folder):
+    yield from _copy_of(request.getfixturevalue("installed_embedded"), folder / "embedded")
+
+
+def _production(request, folder):
+    installed, postgres, broker = map(request.getfixturevalue, ("installed_production", "postgres", "redis_server"))
+    url = postgres.new_database(template=installed.env["DUEBELL_DATABASE_URL"].rpartition("/")[2])
+    yield from _copy_of(installed, folder / "production", DATABASE_URL=url, BROKER_URL=broker.url)
+
+
+@pytest.fixture(scope="module", params=[_embedded, _production], ids=["embedded", "production"])
+def running(request, tmp_path_factory):
+    """A site under `serve` that the tests of a module share."""
+    for site in request.param(request, tmp_path_factory.mktemp("running")):
+        site.serve()
+        yield site
+
+
 @pytest.fixture
-def embedded(installed_embedded, tmp_path):
+def embedded(request, tmp_path):
     """A migrated Site on SQLite with the user `admin`. Nothing is started yet."""
-    yield from _copy_of(installed_embedded, tmp_path / "embedded")
+    yield from _embedded(request, tmp_path)
 
 
 @pytest.fixture
-def production(installed_production, postgres, redis_server, tmp_path):
+def production(request, tmp_path):
     """The same on PostgreSQL and Redis."""
-    url = postgres.new_database(template=installed_production.env["DUEBELL_DATABASE_URL"].rpartition("/")[2])
-    yield from _copy_of(installed_production, tmp_path / "production", DATABASE_URL=url, BROKER_URL=redis_server.url)
+    yield from _production(request, tmp_path)
 
 
 @pytest.fixture(params=["embedded", "production"])

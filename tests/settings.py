@@ -5,15 +5,15 @@ import os
 import shutil
 import tempfile
 
+from tests.support.services import Postgres, find_program
+
 for _name in [name for name in os.environ if name.startswith("DUEBELL_")]:
     del os.environ[_name]
 os.environ["DUEBELL_HOME"] = tempfile.mkdtemp(prefix="duebell-test-")
 atexit.register(shutil.rmtree, os.environ["DUEBELL_HOME"], ignore_errors=True)
 
 # `make test` runs the tests of models and operations a second time, on a private PostgreSQL server.
-if os.environ.get("TEST_ON_POSTGRES"):
-    from tests.support.services import Postgres
-
+if os.environ.get("TEST_ON_POSTGRES") and (find_program("postgres") or os.environ.get("CI")):
     _server = Postgres().__enter__()
     atexit.register(_server.__exit__)
     os.environ["DUEBELL_DATABASE_URL"] = _server.url()

@@ -40,7 +40,7 @@ def _broker_settings() -> dict[str, Any]:
     folder = settings.HOME / "broker"
     folder.mkdir(exist_ok=True)
     return {
-        "broker_url": "filesystem://",
+        "broker_url": "filesystem://localhost",
         "broker_transport": "execution.broker.folder:Transport",
         "broker_transport_options": {"data_folder_in": folder, "data_folder_out": folder, "polling_interval": 0.05},
     }

@@ -12,7 +12,9 @@ from django.db.models.lookups import IsNull
 
 class PartQuerySet(models.QuerySet["Part"]):
     def alive(self) -> Self:
-        return self.filter(stopped=False, seen_at__gt=Now() - timedelta(seconds=settings.LEASE_SECONDS))
+        # A heartbeat from the future was written before the clock stepped back.
+        lease = timedelta(seconds=settings.LEASE_SECONDS)
+        return self.filter(stopped=False, seen_at__gt=Now() - lease, seen_at__lt=Now() + lease)
 
 
 class Part(models.Model):

@@ -126,3 +126,7 @@ class Redis(Service):
         with suppress(redis.RedisError), redis.Redis.from_url(self.url, socket_timeout=2) as client:
             return client.ping()
         return False
+
+    def has_a_consumer(self):
+        with redis.Redis.from_url(self.url) as client:
+            return any(found["cmd"] == "brpop" for found in client.client_list())

@@ -3,11 +3,14 @@
 import itertools
 import os
 import signal
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import httpx
+import psutil
 
 from tests.support.servers import free_port
 from tests.support.waiting import wait_for
@@ -135,6 +138,28 @@ class Site:
         process = self.start("serve", *arguments)
         self.wait_until_healthy()
         return process
+
+    def start_parts(self, dispatchers=1, workers=1):
+        """Web, dispatchers and workers as separate processes. Returns the dispatchers and the workers."""
+        self.start("web")
+        started = [self.start("dispatcher") for _ in range(dispatchers)], [self.start("worker") for _ in range(workers)]
+        self.wait_until_healthy()
+        for process in itertools.chain(*started):
+            wait_for(lambda: "is running" in process.log.read_text(), 90)  # noqa: B023
+        return started
+
+    def suspend(self, process):
+        """On SQLite, between two transactions: a process that stalls inside one holds up the whole database."""
+        if "DUEBELL_DATABASE_URL" in self.env:
+            process.send_signal(signal.SIGSTOP)
+            return
+        with closing(sqlite3.connect(self.home / "duebell.sqlite3", timeout=30)) as database:
+            database.execute("BEGIN IMMEDIATE")
+            process.send_signal(signal.SIGSTOP)
+            wait_for(lambda: psutil.Process(process.pid).status() == psutil.STATUS_STOPPED)
+
+    def wait_until_answering(self):
+        wait_for(lambda: self.health() is not None, 90, "the web server")
 
     def health(self):
         """The parts that are down; None while the web server does not answer."""
