@@ -1,5 +1,5 @@
 from datetime import date, datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.core.exceptions import ValidationError
 from django.db.models import Max
@@ -23,10 +23,18 @@ PLAIN_FIELDS = (
 )
 OTHER_FIELDS = ("job", "owner", "calendar", "run_as", "run_as_password", "arguments", "env")
 MAX_TRIGGERS_FOR_A_JOB = 1000
+_REGISTERED = (*SCHEDULE_FIELDS, "registered_at")
 _WHAT_IT_DOES = ("arguments", "env", "profile", "profile_fallback")
 
 
-def save_trigger(actor: User, trigger: Trigger | None, data: Data) -> Trigger:
+class Registration(NamedTuple):
+    """Where a schedule stood on another instance. It keeps that rhythm; nothing before now is run or missed."""
+
+    at: datetime
+    fired: int = 0
+
+
+def save_trigger(actor: User, trigger: Trigger | None, data: Data, carried: Registration | None = None) -> Trigger:
     """A blank `misfire` is the kind's default. So is an `overlap` left out of a new trigger; a blank one is the job's."""
     with checks.change():
         job = checks.locked(trigger.job if trigger else checks.find(Job, actor, data.get("job"), "job", Level.VIEW))
@@ -40,10 +48,11 @@ def save_trigger(actor: User, trigger: Trigger | None, data: Data) -> Trigger:
         trigger = _fresh(trigger, job) if trigger else Trigger(job=job, registered_at=now, handled_until=now)
         before = audit.snapshot(trigger)
         _fill(actor, trigger, data, stored)
-        if stored and not _differs(trigger, stored, (*SCHEDULE_FIELDS, "holiday_action", "calendar_id")):
+        trigger.registered_at = carried.at if carried else trigger.registered_at
+        if stored and not _differs(trigger, stored, (*_REGISTERED, "holiday_action", "calendar_id")):
             _keep_schedule(trigger, stored, now)
         else:
-            _change_schedule(trigger, stored, now)
+            _change_schedule(trigger, stored, now, carried)
         trigger = _fresh(trigger, job)
         audit.record_save(actor, trigger, before)
         return trigger
@@ -122,15 +131,17 @@ def _parked(now: datetime) -> firing.Absence:
     return firing.Absence(now, "the trigger was parked")
 
 
-def _change_schedule(trigger: Trigger, stored: Trigger | None, now: datetime) -> None:
+def _change_schedule(trigger: Trigger, stored: Trigger | None, now: datetime, carried: Registration | None) -> None:
     if stored:
         # The old schedule answers for the time up to now. Enabling in the same breath still catches up.
         absence = _parked(now) if stored.parked_reason else firing.absence_of(stored, now, Pause.objects.first())
         stored.enabled = stored.enabled or trigger.enabled
         firing.record_fires([stored], now, absence)
         trigger.handled_until, trigger.fired = max(now, stored.handled_until), stored.fired
-    registering = stored is None or _differs(trigger, stored, SCHEDULE_FIELDS)
-    if registering:
+    registering = stored is None or _differs(trigger, stored, _REGISTERED)
+    if registering and carried:
+        trigger.fired = carried.fired
+    elif registering:
         # The next whole second, so that what counts from registration fires on whole seconds.
         trigger.registered_at = trigger.handled_until.replace(microsecond=0) + timedelta(seconds=1)
         trigger.fired = 0
