@@ -1,0 +1,74 @@
+"""Alerts in the pages: the unread ones first."""
+
+import re
+
+from django.conf import settings
+from django.contrib import messages
+from django.db.models import Exists, OuterRef, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from accounts.models import Level
+from common.words import plural
+from execution.models import Alert, State
+from jobs.models import AlertKind, Job
+from operations.runs import mark_read
+from scheduler_site.pages.lookup import actor, reach
+
+PAGE_SIZE = 25
+_LOOKS = {
+    AlertKind.SUCCESS: State.SUCCEEDED,
+    AlertKind.RECOVERY: State.SUCCEEDED,
+    AlertKind.FAILURE: State.FAILED,
+    AlertKind.MISSED: State.MISSED,
+    AlertKind.TOO_LONG: "late",
+    AlertKind.DEADLINE: "late",
+}
+_CURSOR = re.compile(r"(unread|read)-([0-9]{1,18})")
+
+
+@require_safe
+def alert_list(request: HttpRequest) -> HttpResponse:
+    user = actor(request)
+    runnable = Job.objects.allowing(user, Level.RUN).filter(pk=OuterRef("job_id"))
+    alerts = Alert.objects.allowing(user).annotate(may_mark=Exists(runnable))
+    found = _following(alerts.prefetch_related("job", "deliveries__channel"), request.GET.get("after", ""))
+    last = found[PAGE_SIZE - 1] if len(found) > PAGE_SIZE else None
+    context = {
+        "alerts": [(alert, _LOOKS[AlertKind(alert.kind)]) for alert in found[:PAGE_SIZE]],
+        "next": last and f"{'read' if last.read else 'unread'}-{last.pk}",
+        "newest_unread": Alert.objects.allowing(user, Level.RUN)
+        .filter(read=False)
+        .values_list("pk", flat=True)
+        .first(),
+        "mail_is_written": not settings.EMAIL_URL,
+        "mail_folder": settings.HOME / "mail" if user.is_admin else None,
+    }
+    return render(request, "history/alerts.html", context)
+
+
+def _following(alerts: QuerySet[Alert], after: str) -> list[Alert]:
+    """A page and one more. Two queries in the order of ids spare the database a sort of every alert."""
+    unread, read = alerts.filter(read=False), alerts.filter(read=True)
+    if cursor := _CURSOR.fullmatch(after):
+        older = {"pk__lt": int(cursor[2])}
+        unread, read = (unread.none(), read.filter(**older)) if cursor[1] == "read" else (unread.filter(**older), read)
+    found = list(unread[: PAGE_SIZE + 1])
+    return found + list(read[: PAGE_SIZE + 1 - len(found)])
+
+
+@require_POST
+def mark_one(request: HttpRequest, pk: int) -> HttpResponse:
+    alert = reach(request, Alert, pk)
+    reach(request, Job, alert.job_id, Level.RUN)
+    mark_read(actor(request), Alert.objects.filter(pk=alert.pk))
+    return redirect("/alerts/")
+
+
+@require_POST
+def mark_up_to(request: HttpRequest, pk: int) -> HttpResponse:
+    """Not those that came after the page was drawn: nobody has seen them."""
+    marked = mark_read(actor(request), Alert.objects.filter(pk__lte=pk))
+    messages.success(request, f"Marked {plural(marked, 'alert')} as read.")
+    return redirect("/alerts/")

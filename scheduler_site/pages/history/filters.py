@@ -1,0 +1,106 @@
+"""The history's filters. All of them live in the URL."""
+
+from datetime import date, datetime, time, timedelta
+from typing import Any
+
+from django import forms
+from django.db.models import Q, QuerySet
+from django.http import QueryDict
+from django.utils import timezone
+
+from accounts.models import User
+from common.fields import DateField
+from execution.models import Cause, Run, State
+from jobs.models import Job
+from jobs.models.folders import clean_folder
+from jobs.models.paths import with_ancestors
+
+MOST_CHOICES = 500
+
+
+def _id_field() -> forms.IntegerField:
+    return forms.IntegerField(required=False, min_value=0, max_value=2**63 - 1, widget=forms.HiddenInput)
+
+
+class RunFilter(forms.Form):
+    q = forms.CharField(label="Job name", required=False, max_length=200, widget=forms.SearchInput)
+    folder = forms.CharField(required=False, max_length=250, widget=forms.Select)
+    user = forms.CharField(label="Owner", required=False, max_length=150, widget=forms.Select)
+    cause = forms.ChoiceField(required=False, choices=[("", "Any"), *Cause.choices])
+    since = DateField(label="Due from", required=False)
+    until = DateField(label="Due until", required=False)
+    late = forms.BooleanField(label="Late only", required=False)
+    state = forms.MultipleChoiceField(required=False, choices=State.choices, widget=forms.MultipleHiddenInput)
+    job = _id_field()
+    # The page: runs older than one, or newer.
+    before = _id_field()
+    after = _id_field()
+
+    def __init__(self, reader: User, query: QueryDict) -> None:
+        query = query.copy()
+        query.setlist("state", [state for given in query.getlist("state") for state in given.split(",") if state])
+        super().__init__(query)
+        self.reader = reader
+        self.jobs = Job.objects.allowing(reader).order_by()
+
+    def clean(self) -> dict[str, Any]:
+        days = {name: self.cleaned_data.get(name) for name in ("since", "until")}
+        for name, day in days.items():
+            if day and not 1970 <= day.year <= 9000:
+                self.add_error(name, "The year must be from 1970 to 9000.")
+        if days["since"] and days["until"] and days["until"] < days["since"]:
+            self.add_error("until", "This is before the first day.")
+        return self.cleaned_data
+
+    def offer_choices(self) -> None:
+        paths = self.jobs.exclude(folder="").values_list("folder", flat=True).distinct()[:MOST_CHOICES]
+        owners = User.objects.filter(pk__in=self.jobs.values("owner")).values_list("username", flat=True)
+        folders = {folder for path in paths for folder in with_ancestors(path, "/")}
+        for name, values in (("folder", folders), ("user", set(owners[:MOST_CHOICES]))):
+            offered = sorted({*values, self.data.get(name, "")} - {""})
+            self.fields[name].widget.choices = [("", "Any"), *((value, value) for value in offered)]
+
+    @property
+    def narrowed(self) -> bool:
+        return any(self.data.get(name) for name in self.fields)
+
+    def in_any_state(self) -> QuerySet[Run]:
+        """Nothing while a filter cannot be read: an unfiltered list would pass for a filtered one."""
+        if not self.is_valid():
+            return Run.objects.none()
+        given = self.cleaned_data
+        runs = self._of_chosen_jobs()
+        if given["cause"]:
+            runs = runs.filter(cause=given["cause"])
+        if given["late"]:
+            runs = runs.filter(late=True)
+        if given["since"]:
+            runs = runs.filter(scheduled_for__gte=_start_of(given["since"]))
+        if given["until"]:
+            runs = runs.filter(scheduled_for__lt=_start_of(given["until"] + timedelta(days=1)))
+        return runs
+
+    def runs(self) -> QuerySet[Run]:
+        runs = self.in_any_state()
+        return runs.filter(state__in=states) if (states := self.cleaned_data.get("state")) else runs
+
+    def _of_chosen_jobs(self) -> QuerySet[Run]:
+        """Jobs are picked first, since there are far fewer of them. A deleted one has a name and an owner, no folder."""
+        given, runs = self.cleaned_data, Run.objects.allowing(self.reader)
+        jobs, of_deleted = self.jobs, Q(job=None)
+        if given["q"]:
+            jobs, of_deleted = jobs.filter(name__icontains=given["q"]), of_deleted & Q(job_name__icontains=given["q"])
+        if given["user"]:
+            owned = Q(owner__in=User.objects.filter(username__iexact=given["user"]))
+            jobs, of_deleted = jobs.filter(owned), of_deleted & owned
+        if folder := clean_folder(given["folder"]):
+            jobs = jobs.filter(Q(folder=folder) | Q(folder__startswith=f"{folder}/"))
+        if given["job"] is not None:
+            return runs.filter(job=given["job"]) if jobs.filter(pk=given["job"]).exists() else runs.none()
+        if folder:
+            return runs.filter(job__in=jobs)
+        return runs.filter(Q(job__in=jobs) | of_deleted) if given["q"] or given["user"] else runs
+
+
+def _start_of(day: date) -> datetime:
+    return datetime.combine(day, time(), timezone.get_current_timezone())

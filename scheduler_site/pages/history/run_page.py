@@ -1,0 +1,67 @@
+"""A run's page."""
+
+from typing import Any
+
+from django.db.models import Case, When
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from accounts.models import Level, User
+from execution.models import FAILURES, Alert, Cause, Part, Run, State
+from scheduler_site.pages.history import graphs, story
+from scheduler_site.pages.lookup import actor, reach
+
+MOST_STEPS = 100
+MOST_FILES = 1000
+MOST_LINKED_RUNS = 100
+
+
+@require_safe
+def run_page(request: HttpRequest, pk: int) -> HttpResponse:
+    user, run = actor(request), reach(request, Run, pk)
+    targets = story.target_results(run)
+    chosen = next((found.path for found in targets if found.path == request.GET.get("target")), "")
+    may_run = run.job_id is not None and run.allows(user, Level.RUN)
+    partly_done = run.state in (*FAILURES, State.CANCELLED) and run.steps.filter(state=State.SUCCEEDED).exists()
+    files = list(run.files.defer("content")[: MOST_FILES + 1])
+    context = {
+        "run": run,
+        "may_run": may_run,
+        "may_rerun_failed": may_run and partly_done,
+        "is_live": Run.objects.in_chain(run.chain_id).filter(finished_at=None).exists(),
+        "timeline": story.timeline(run),
+        "targets": targets,
+        "tally": story.tally(targets),
+        "chosen_target": chosen,
+        "arguments": story.arguments(run),
+        "files": files[:MOST_FILES],
+        "more_files": len(files) > MOST_FILES,
+        "graph": graphs.of_run(run, user),
+        "alerts": Alert.objects.filter(run_id=run.pk)[:10],
+        # Both may have been deleted or pruned since.
+        "acts_as": User.objects.filter(pk=run.execution_user_id).first(),
+        "worker": Part.objects.filter(pk=run.worker_id or 0).first(),
+        **_steps(run, chosen),
+        **_relatives(run, user),
+    }
+    return render(request, "history/run.html", context)
+
+
+def _steps(run: Run, target: str) -> dict[str, Any]:
+    """Under a mask, what went wrong comes first, since the list is cut."""
+    steps = run.steps.filter(target=target) if target else run.steps.all()
+    if run.details.get("targets") and not target:
+        steps = steps.order_by(Case(When(state=State.SUCCEEDED, then=1), default=0), "target", "attempt", "position")
+    found = list(steps[: MOST_STEPS + 1])
+    return {"steps": found[:MOST_STEPS], "more_steps": len(found) > MOST_STEPS}
+
+
+def _relatives(run: Run, user: User) -> dict[str, Any]:
+    chain = Run.objects.in_chain(run.chain_id).allowing(user).defer("details")
+    children = list(chain.filter(parent=run.pk).order_by("id")[:MOST_LINKED_RUNS])
+    return {
+        "parent": chain.filter(pk=run.parent_id).first() if run.parent_id else None,
+        "reruns": [child for child in children if child.cause == Cause.RERUN],
+        "followers": [child for child in children if child.cause != Cause.RERUN],
+    }
