@@ -20,6 +20,8 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
         error = ValidationError({error.field: error.message})
     elif isinstance(error, RequestDataTooBig):
         error = ValidationError("The body is too large.")
+    elif isinstance(error, exceptions.ParseError):
+        error = ValidationError(str(error.detail))
     if isinstance(error, ValidationError):
         error = exceptions.ValidationError(_by_field(error))
     elif isinstance(error, Http404):

@@ -64,6 +64,18 @@ class Id(serializers.IntegerField):
         return int(getattr(value, "pk", value))
 
 
+class Between(serializers.IntegerField):
+    """A number that no operation will check."""
+
+    def __init__(self, least: int, most: int, **options: Any) -> None:
+        super().__init__(**{"min_value": least, "max_value": most, "required": False, **options})
+
+    def to_internal_value(self, data: Any) -> int:
+        number = super().to_internal_value(data)
+        self.run_validators(number)
+        return number
+
+
 class Password(serializers.CharField):
     def __init__(self, **options: Any) -> None:
         super().__init__(**{"write_only": True, "required": False, "trim_whitespace": False, **options})

@@ -7,6 +7,7 @@ from django.core.exceptions import ValidationError
 from django.db import models
 from rest_framework import exceptions, serializers
 
+from common.validation import storable
 from scheduler_site.api.fields import Id, Instant, Json, Word
 
 
@@ -46,7 +47,7 @@ def translate(serializer: Any, body: Mapping[str, Any]) -> dict[str, Any]:
         elif instance is None or not _is_sent_back(serializer, name, body):
             errors[name] = ["This field is read-only."]
     for name, field in fields.items():
-        if field.required and body.get(name) is None and (instance is None or name in body):
+        if field.required and body.get(name) in (None, "") and (instance is None or name in body):
             errors[name] = ["This field is required."]
     if errors:
         raise ValidationError(errors)
@@ -56,7 +57,11 @@ def translate(serializer: Any, body: Mapping[str, Any]) -> dict[str, Any]:
 def _read(field: Any, value: Any) -> Any:
     if value is None or isinstance(field, serializers.BaseSerializer | Json):
         return value
-    return field.to_internal_value(value) if value != "" or isinstance(field, serializers.BooleanField) else ""
+    if not storable(value):
+        raise exceptions.ValidationError("This holds a character that cannot be stored.")
+    if value == "" and not isinstance(field, serializers.BooleanField):
+        return None
+    return field.to_internal_value(value)
 
 
 def _is_sent_back(serializer: Any, name: str, body: Mapping[str, Any]) -> bool:

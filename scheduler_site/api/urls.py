@@ -1,25 +1,55 @@
 from django.urls import include, path
 from rest_framework.routers import SimpleRouter
 
-from scheduler_site.api.routes import calendars, jobs, library, people, runs, schedules, targets, triggers
+from scheduler_site.api import reference
+from scheduler_site.api.routes import (
+    alerts,
+    audit,
+    calendars,
+    folders,
+    jobs,
+    library,
+    maintenance,
+    people,
+    profile,
+    runs,
+    schedules,
+    targets,
+    triggers,
+)
 
-_VIEWS = {
+_COLLECTIONS = {
     "jobs": jobs.Jobs,
     "triggers": triggers.Triggers,
     "schedules": schedules.Schedules,
     "runs": runs.Runs,
+    "alerts": alerts.Alerts,
     "tasks": library.Tasks,
     "conditions": library.Conditions,
     "connections": library.Connections,
     "calendars": calendars.Calendars,
     "targets": targets.Targets,
+    "folders": folders.Folders,
     "users": people.Users,
     "teams": people.Teams,
+    "tokens": profile.Tokens,
+    "audit": audit.Audit,
+}
+_SINGLES = {
+    "profile": profile.Profile.as_view({"get": "show", "patch": "change"}),
+    "maintenance": maintenance.Maintenance.as_view({"get": "show"}),
+    "maintenance/pause": maintenance.Maintenance.as_view({"post": "pause"}),
+    "maintenance/resume": maintenance.Maintenance.as_view({"post": "resume"}),
 }
 
 router = SimpleRouter()
-for prefix, view in _VIEWS.items():
+for prefix, view in _COLLECTIONS.items():
     router.register(prefix, view, basename=prefix)
 
 app_name = "api"
-urlpatterns = [path("v1/", include(router.urls))]
+urlpatterns = [
+    path("v1/", include(router.urls)),
+    *(path(f"v1/{route}/", view, name=route.replace("/", "-")) for route, view in _SINGLES.items()),
+    path("schema/", reference.Schema.as_view(), name="schema"),
+    path("docs/", reference.Docs.as_view(), name="docs"),
+]

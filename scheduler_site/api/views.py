@@ -38,6 +38,9 @@ class Route(GenericViewSet):
     def body(self, serializer_class: Any = None, instance: Any = None) -> dict[str, Any]:
         return translate((serializer_class or self.get_serializer_class())(instance), self.request.data)
 
+    def query(self, serializer_class: Any) -> dict[str, Any]:
+        return translate(serializer_class(), self.request.query_params)
+
     def no_body(self) -> None:
         self.body(Serializer)
 
@@ -46,6 +49,13 @@ class Route(GenericViewSet):
 
     def page(self, rows: Any, serializer_class: Any) -> Response:
         return self.get_paginated_response(serializer_class(self.paginate_queryset(rows), many=True).data)
+
+
+class Single(Route):
+    """A route that is one object and not a collection. It is mounted with `as_view({"get": "show"})`."""
+
+    pagination_class = None
+    filter_backends = ()
 
 
 class Readable(mixins.ListModelMixin, mixins.RetrieveModelMixin, Route):

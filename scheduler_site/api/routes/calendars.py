@@ -1,10 +1,24 @@
-from rest_framework import serializers
+from datetime import date
 
+from django.http import FileResponse
+from django.utils import timezone
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts.models import Level
+from calendars import files
 from calendars.days import WEEKDAYS
+from calendars.files.listing import days_from
 from calendars.models import Calendar
-from operations import calendars
-from scheduler_site.api.fields import Dates, Texts, TextsByName, Username
-from scheduler_site.api.lists import OwnedFilters
+from common.db import rehearsing
+from operations import calendars, checks
+from scheduler_site.api.fields import Between, Dates, Texts, TextsByName, Username
+from scheduler_site.api.files import UploadSerializer, download
+from scheduler_site.api.lists import OwnedFilters, Whole
 from scheduler_site.api.routes.sharing import Shareable
 from scheduler_site.api.translation import Resource
 from scheduler_site.api.views import Editable
@@ -33,9 +47,64 @@ class CalendarSerializer(Resource):
         fields = ("id", *calendars.PLAIN_FIELDS, "owner", "is_default")
 
 
+class YearSerializer(serializers.Serializer):
+    year = Between(1970, 2200, help_text="Left out: this year.")
+
+
+class HolidaySerializer(serializers.Serializer):
+    date = serializers.DateField()
+    name = serializers.CharField()
+
+
+class CalendarUploadSerializer(UploadSerializer):
+    replace = serializers.BooleanField(required=False, help_text="Drop the calendar's own dates first.")
+    day_first = serializers.BooleanField(required=False, help_text="Whether 01/02/2027 is 1 February.")
+
+
+class CalendarImportSerializer(serializers.Serializer):
+    calendar = CalendarSerializer()
+    notes = Texts(required=True, help_text="What was left out or assumed.")
+
+
 class Calendars(Shareable, Editable):
     queryset = Calendar.objects.select_related("owner")
     serializer_class = CalendarSerializer
     filterset_class = OwnedFilters
     saver = staticmethod(calendars.save_calendar)
     deleter = staticmethod(calendars.delete_calendar)
+
+    @extend_schema(parameters=[YearSerializer], responses=HolidaySerializer(many=True), filters=False)
+    @action(detail=True, pagination_class=Whole)
+    def holidays(self, request: Request, **_: str) -> Response:
+        """List the days of a year on which nobody works, weekends included."""
+        days = self.get_object().days()
+        year = self.query(YearSerializer).get("year") or timezone.now().year
+        named = (
+            {"date": day, "name": days.holiday_name(day)} for day in days_from(date(year, 1, 1), date(year, 12, 31))
+        )
+        return self.page([day for day in named if day["name"]], HolidaySerializer)
+
+    @extend_schema(request=CalendarUploadSerializer, responses=CalendarImportSerializer)
+    @action(detail=True, methods=["post"], url_path="import", parser_classes=[MultiPartParser])
+    def import_file(self, request: Request, **_: str) -> Response:
+        """Add the days of an ICS or a CSV file, all or nothing."""
+        calendar = self.get_object()
+        checks.require(self.actor, calendar, Level.EDIT)
+        data = self.body(CalendarUploadSerializer)
+        listing = files.read_days(data["file"], day_first=data.get("day_first"), encoding=data.get("encoding") or "")
+        with rehearsing() if data.get("dry_run") else checks.change():
+            changes = files.merged(checks.locked(calendar), listing, bool(data.get("replace")))
+            saved = calendars.save_calendar(self.actor, calendar, changes)
+        return Response(CalendarImportSerializer({"calendar": saved, "notes": listing.notes}).data)
+
+    @extend_schema(responses={(200, "text/calendar"): str})
+    @action(detail=True)
+    def ics(self, request: Request, **_: str) -> FileResponse:
+        """Export it as ICS."""
+        return download(files.to_ics(self.get_object()), "calendar.ics")
+
+    @extend_schema(responses={(200, "text/csv"): str})
+    @action(detail=True)
+    def csv(self, request: Request, **_: str) -> FileResponse:
+        """Export it as CSV."""
+        return download(files.to_csv(self.get_object()), "calendar.csv")

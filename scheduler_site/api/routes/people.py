@@ -5,13 +5,17 @@ from typing import Any
 
 import django_filters
 from django.http import Http404
-from rest_framework import serializers
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers, status
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
 
 from accounts.models import Team, User
 from common.validation import storable
-from operations import people
+from operations import handover, invitations, people
 from scheduler_site.api.authentication import Administrators
-from scheduler_site.api.fields import Password, Username
+from scheduler_site.api.fields import Password, Texts, Username
 from scheduler_site.api.lists import TextFilter, TruthFilter
 from scheduler_site.api.translation import Resource
 from scheduler_site.api.views import ID, Editable
@@ -32,6 +36,22 @@ class UserSerializer(Resource):
             "last_login",
         )
         read_only_fields = ("last_login",)
+
+
+class InvitationSerializer(serializers.Serializer):
+    link = serializers.CharField()
+
+
+class HeirSerializer(serializers.Serializer):
+    heir = Username(required=True)
+    dry_run = serializers.BooleanField(required=False)
+
+
+class HandoverSerializer(serializers.Serializer):
+    moved = serializers.DictField(child=serializers.IntegerField(), help_text="How many of each kind.")
+    renamed = Texts(required=True)
+    granted = Texts(required=True)
+    warnings = Texts(required=True)
 
 
 class UserFilters(django_filters.FilterSet):
@@ -63,6 +83,31 @@ class Users(Editable):
         if found is None:
             raise Http404
         return found
+
+    @extend_schema(request=None, responses={201: InvitationSerializer})
+    @action(detail=True, methods=["post"])
+    def invite(self, request: Request, **_: str) -> Response:
+        """Make a one-time link with which they set a password. Their present password and earlier link end at once."""
+        user = self.get_object()
+        self.no_body()
+        return Response({"link": invitations.invite(self.actor, user)}, status.HTTP_201_CREATED)
+
+    @extend_schema(
+        responses={200: {"type": "object", "additionalProperties": {"type": "array", "items": {"type": "integer"}}}}
+    )
+    @action(detail=True)
+    def holdings(self, request: Request, **_: str) -> Response:
+        """The ids of what they own, by kind, and under `runs_as` of other people's triggers that run as them."""
+        held = handover.holdings(self.get_object())
+        return Response({kind: list(rows.values_list("pk", flat=True)) for kind, rows in held.items()})
+
+    @extend_schema(request=HeirSerializer, responses=HandoverSerializer)
+    @action(detail=True, methods=["post"], url_path="hand-over")
+    def hand_over(self, request: Request, **_: str) -> Response:
+        """Give all of their holdings to someone else."""
+        user, data = self.get_object(), self.body(HeirSerializer)
+        done = handover.hand_over(self.actor, user, data["heir"], bool(data.get("dry_run")))
+        return Response(HandoverSerializer(done).data)
 
 
 class Members(serializers.ListField):

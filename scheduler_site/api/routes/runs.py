@@ -1,7 +1,5 @@
 """The history: runs, with their steps, logs and files."""
 
-import io
-
 import django_filters
 from django.http import FileResponse, HttpResponse
 from django.shortcuts import get_object_or_404
@@ -16,6 +14,7 @@ from execution.details import ConditionResult
 from execution.models import Cause, Run, RunFile, State, Step, WaitsFor
 from operations import runs
 from scheduler_site.api.fields import Id, Username, Word
+from scheduler_site.api.files import download
 from scheduler_site.api.lists import AnyOfFilter, IdFilter, InstantFilter, TextFilter, UsernameFilter
 from scheduler_site.api.translation import Resource
 from scheduler_site.api.views import ID, Readable
@@ -127,4 +126,4 @@ class Runs(Readable):
     def file(self, request: Request, file_id: str, **_: str) -> FileResponse:
         """Download a file."""
         kept = get_object_or_404(self.get_object().files, pk=file_id)
-        return FileResponse(io.BytesIO(kept.content), as_attachment=True, filename=kept.name)
+        return download(kept.content, kept.name)

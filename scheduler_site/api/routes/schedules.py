@@ -3,7 +3,6 @@
 from itertools import islice
 from typing import Any
 
-from django.core.exceptions import ValidationError
 from django.utils import timezone
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -13,7 +12,7 @@ from rest_framework.response import Response
 
 from calendars.models import Calendar
 from operations import checks
-from scheduler_site.api.fields import Instant, Json, OrNull, Schedule, Word, iso
+from scheduler_site.api.fields import Between, Instant, Json, OrNull, Schedule, Word, iso
 from scheduler_site.api.routes.triggers import LOCAL
 from scheduler_site.api.views import Route
 from triggers.models import HolidayAction
@@ -33,7 +32,7 @@ class QuestionSerializer(serializers.Serializer):
     holiday_action = Word(HolidayAction.choices, required=False)
     calendar = Json(help_text="A calendar's id, or an object with `weekend`, `holidays` and `workdays`.")
     after = Instant(required=False, help_text="Left out: now.")
-    count = serializers.IntegerField(min_value=1, max_value=MAX_FIRES, default=USUAL_FIRES)
+    count = Between(1, MAX_FIRES, default=USUAL_FIRES)
     registered = Instant(required=False, help_text="When the schedule was saved. Left out: `after`.")
     last_finished = Instant(required=False, help_text="When the last run ended, for `delay`.")
     id = Json(help_text=_IGNORED)
@@ -59,20 +58,17 @@ class Schedules(Route):
     @action(detail=False, methods=["post"])
     def preview(self, request: Request) -> Response:
         """Say a schedule in words, and list its next fires."""
-        data = {name: value for name, value in self.body(QuestionSerializer).items() if value not in (None, "")}
-        count = data.get("count", USUAL_FIRES)
-        if not 1 <= count <= MAX_FIRES:
-            raise ValidationError({"count": f"Ask for 1 to {MAX_FIRES:,} fires."})
+        data = {name: value for name, value in self.body(QuestionSerializer).items() if value is not None}
         after = data.get("after") or timezone.now().replace(microsecond=0)
         timeline = Timeline.build(
-            data.get("schedule", ""),
+            data["schedule"],
             registered=data.get("registered", after),
             calendar=self._days(data.get("calendar")),
             **{name: data[name] for name in _SURROUNDINGS if name in data},
         )
         fires = [
             {"at": fire.at, "local": iso(fire.at.astimezone(timeline.zone)), "note": fire.note}
-            for fire in islice(timeline.fires(after), count)
+            for fire in islice(timeline.fires(after), data.get("count", USUAL_FIRES))
         ]
         return self.reply({"description": timeline.describe(), "fires": fires})
 

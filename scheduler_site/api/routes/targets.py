@@ -1,11 +1,19 @@
 from typing import Any
 
 import django_filters
+from django.http import FileResponse
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
 
 from jobs.models import Target
 from jobs.models.targets import valid_mask
-from operations import targets
-from scheduler_site.api.fields import Object, Username
+from operations import target_import, targets
+from scheduler_site.api.fields import Object, Texts, Username
+from scheduler_site.api.files import UploadSerializer, download
 from scheduler_site.api.lists import TextFilter, UsernameFilter
 from scheduler_site.api.routes.sharing import Shareable
 from scheduler_site.api.translation import Resource
@@ -31,9 +39,33 @@ class TargetFilters(django_filters.FilterSet):
         return rows & Target.matching(mask, self.request.user)
 
 
+class TargetImportSerializer(serializers.Serializer):
+    created = Texts(required=True, help_text="Paths.")
+    changed = Texts(required=True, help_text="Paths.")
+    unchanged = serializers.IntegerField()
+    notes = Texts(required=True)
+
+
 class Targets(Shareable, Editable):
     queryset = Target.objects.select_related("owner")
     serializer_class = TargetSerializer
     filterset_class = TargetFilters
     saver = staticmethod(targets.save_target)
     deleter = staticmethod(targets.delete_target)
+
+    @extend_schema(request=UploadSerializer, responses=TargetImportSerializer)
+    @action(detail=False, methods=["post"], url_path="import", parser_classes=[MultiPartParser])
+    def import_file(self, request: Request) -> Response:
+        """Add and change targets from a CSV file, all or nothing."""
+        data = self.body(UploadSerializer)
+        done = target_import.import_targets(
+            self.actor, data["file"], dry_run=bool(data.get("dry_run")), encoding=data.get("encoding") or ""
+        )
+        paths = {"created": [new.path for new in done.created], "changed": [new.path for _, new in done.changed]}
+        return Response(TargetImportSerializer(vars(done) | paths).data)
+
+    @extend_schema(responses={(200, "text/csv"): str}, filters=True)
+    @action(detail=False, pagination_class=None)
+    def csv(self, request: Request) -> FileResponse:
+        """Export them as CSV."""
+        return download(target_import.export_targets(self.filter_queryset(self.get_queryset())), "targets.csv")

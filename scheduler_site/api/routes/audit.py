@@ -1,0 +1,43 @@
+from typing import Any
+
+import django_filters
+
+from accounts.models import AuditEntry
+from operations import audit
+from scheduler_site.api.fields import Id, Object, Username
+from scheduler_site.api.lists import IdFilter, InstantFilter, TextFilter, UsernameFilter
+from scheduler_site.api.translation import Resource
+from scheduler_site.api.views import Readable
+
+
+class AuditEntrySerializer(Resource):
+    actor = Username(allow_null=True)
+    object = Id(source="object_id", allow_null=True)
+    job = Id(source="job_id", allow_null=True)
+    before = Object()
+    after = Object()
+
+    class Meta:
+        model = AuditEntry
+        fields = ("id", "at", "actor", "verb", "kind", "object", "label", "job", "before", "after")
+
+
+class AuditFilters(django_filters.FilterSet):
+    actor = UsernameFilter("actor")
+    verb = TextFilter()
+    kind = TextFilter()
+    object = IdFilter("object_id")
+    job = IdFilter("job_id")
+    search = TextFilter("label", "icontains", help_text="Part of the label.")
+    since = InstantFilter("at", "gte", help_text="At this instant or later.")
+    before = InstantFilter("at", "lt", help_text="Before this instant.")
+
+
+class Audit(Readable):
+    queryset = AuditEntry.objects.all()
+    serializer_class = AuditEntrySerializer
+    filterset_class = AuditFilters
+    newest_first = True
+
+    def visible(self, rows: Any) -> Any:
+        return audit.entries_for(self.actor).select_related("actor")
