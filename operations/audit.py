@@ -8,9 +8,10 @@ from django.db import models
 from django.db.models import Q
 
 from accounts.models import AuditEntry, Team, User
+from calendars.models import Calendar
 from common.secrets import masked
 from execution.models import Run
-from jobs.models import Connection, Job
+from jobs.models import Condition, Connection, Folder, Job, Target, Task
 from triggers.models import Trigger
 
 Snapshot = dict[str, Any]
@@ -51,10 +52,11 @@ def _parts_of(thing: models.Model) -> Snapshot:
     return {}
 
 
-def record(
+def entry(
     actor: User | None, verb: str, thing: models.Model, before: Snapshot | None = None, after: Snapshot | None = None
-) -> None:
-    AuditEntry.objects.create(
+) -> AuditEntry:
+    """An unsaved entry, for those who write many at once."""
+    return AuditEntry(
         actor=actor,
         verb=verb,
         kind=thing._meta.model_name or "",
@@ -64,6 +66,12 @@ def record(
         before=masked(before or {}),
         after=masked(after or {}),
     )
+
+
+def record(
+    actor: User | None, verb: str, thing: models.Model, before: Snapshot | None = None, after: Snapshot | None = None
+) -> None:
+    entry(actor, verb, thing, before, after).save()
 
 
 def record_save(actor: User | None, thing: models.Model, before: Snapshot) -> set[str]:
@@ -96,7 +104,12 @@ def delete(actor: User, thing: models.Model) -> None:
 
 
 def entries_for(user: User) -> models.QuerySet[AuditEntry]:
-    """Administrators read all; others, what they did themselves and what was done to jobs that they can see."""
+    """Administrators read all. Others read what they did, and what was done to them, their things and jobs they see."""
+    if not user.is_active:
+        return AuditEntry.objects.none()
     if user.is_admin:
         return AuditEntry.objects.all()
-    return AuditEntry.objects.filter(Q(actor=user) | Q(job_id__in=Job.objects.allowing(user).values("pk")))
+    readable = Q(actor=user) | Q(kind="user", object_id=user.pk) | Q(job_id__in=Job.objects.allowing(user).values("pk"))
+    for model in (Folder, Task, Condition, Calendar, Target, Connection):
+        readable |= Q(kind=model._meta.model_name, object_id__in=model.objects.filter(owner=user).values("pk"))
+    return AuditEntry.objects.filter(readable)

@@ -1,0 +1,207 @@
+"""People leave: what hangs on a user, and passing it to an heir so that it goes on running."""
+
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db.models import Q, QuerySet
+
+from accounts.models import AuditEntry, Grant, Level, User
+from calendars.models import Calendar
+from common.db import rehearsing
+from execution.lifecycle.records import lock_jobs
+from execution.models import Run
+from jobs.models import AfterJob, Condition, Connection, Folder, Job, JobCondition, JobTask, Target, Task
+from operations import audit, checks, people, sharing
+from triggers.models import Trigger
+
+Holdings = dict[str, QuerySet[Any]]
+_NAMED_FOR_OWNER = ("jobs", "tasks", "conditions", "calendars")
+
+
+@dataclass
+class Handover:
+    """What was done, or would be. The lists hold sentences."""
+
+    moved: dict[str, int]
+    renamed: list[str] = field(default_factory=list)
+    granted: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def holdings(user: User) -> Holdings:
+    """What they own, and under `runs_as` the triggers of other people's jobs that run as them."""
+    triggers = Trigger.objects.select_related("job__owner")
+    return {
+        "jobs": Job.objects.filter(owner=user),
+        "triggers": triggers.filter(owner=user),
+        "runs_as": triggers.filter(run_as=user).exclude(job__owner=user),
+        "tasks": Task.objects.filter(owner=user),
+        "conditions": Condition.objects.filter(owner=user),
+        "calendars": Calendar.objects.filter(owner=user),
+        "targets": Target.objects.filter(owner=user),
+        "connections": Connection.objects.filter(owner=user),
+    }
+
+
+def deactivate(actor: User, user: User, heir: Any = None) -> Handover | None:
+    """Without an heir, each run that needs this user fails with that reason and raises an alert."""
+    with checks.change():
+        done = hand_over(actor, user, heir) if heir else None
+        people.save_user(actor, user, {"is_active": False})
+        return done
+
+
+def hand_over(actor: User, user: User, heir: Any, dry_run: bool = False) -> Handover:
+    """Give the `heir` (a user, an id or a username) all of this user's holdings. It also works after deactivation."""
+    with rehearsing() if dry_run else checks.change():
+        checks.require_admin(actor)
+        checks.one_at_a_time()
+        heir = checks.find_user(heir, "heir")
+        if heir == user:
+            raise ValidationError({"heir": "Choose someone else."})
+        held = holdings(user)
+        touched = Trigger.objects.filter(Q(owner=user) | Q(run_as=user)).values("job")
+        lock_jobs(set(Job.objects.filter(Q(owner=user) | Q(pk__in=touched)).values_list("pk", flat=True)))
+        done = Handover({name: rows.count() for name, rows in held.items()})
+        # Rights are weighed as they were while the user was active.
+        leaver = copy(user)
+        leaver.is_active = True
+        acting = Job.objects.filter(Q(owner=user) | Q(pk__in=held["runs_as"].values("job")))
+        for thing, level in _lacking(leaver, heir, acting, held):
+            sharing.grant(actor, thing, {"user": heir, "level": level})
+            done.granted.append(f"{heir} gets the {level.label} right on the {thing._meta.verbose_name} {thing}.")
+        done.warnings += _warnings(leaver, heir, acting, held)
+        _move_folders(user, heir, done)
+        _move_runs(user, heir, acting, touched)
+        _move_run_as(actor, user, heir)
+        for name, rows in held.items():
+            if name != "runs_as":
+                _move(actor, user, heir, rows, done, rename=name in _NAMED_FOR_OWNER)
+        audit.record(actor, "handed over the work of", user, after={"heir": str(heir), **_some(done.moved)})
+        return done
+
+
+def _some(counts: dict[str, int]) -> dict[str, int]:
+    return {name: number for name, number in counts.items() if number}
+
+
+def _lacking(leaver: User, heir: User, acting: QuerySet[Job], held: Holdings) -> Iterator[tuple[Any, Level]]:
+    """Other people's things that the work needs: those that the leaver may use and the heir may not."""
+    needs: list[tuple[Any, Any, Level]] = [
+        (Task, JobTask.objects.filter(job__in=acting).values("task"), Level.RUN),
+        (Condition, JobCondition.objects.filter(job__in=acting).values("condition"), Level.RUN),
+        (Connection, held["tasks"].values("connection"), Level.RUN),
+        (Connection, held["conditions"].values("connection"), Level.RUN),
+        (Connection, held["jobs"].values("alert_channels"), Level.RUN),
+        (Calendar, Trigger.objects.filter(job__owner=leaver).values("calendar"), Level.RUN),
+        (Job, AfterJob.objects.filter(before__owner=leaver).values("job"), Level.RUN),
+        (Job, held["triggers"].values("job"), Level.RUN),
+        (Job, held["conditions"].values("job"), Level.VIEW),
+    ]
+    for model, ids, level in needs:
+        usable = model.objects.allowing(leaver, level).filter(pk__in=ids).exclude(owner=leaver)
+        for thing in usable.exclude(pk__in=model.objects.allowing(heir, level)):
+            yield thing, level
+    for mask in _masks(acting):
+        for target in Target.matching(mask, leaver).exclude(owner=leaver):
+            if not target.allows(heir, Level.RUN):
+                # The branch above the mask, so that targets which are added later match too.
+                above = [place for place in target.inherits_from() if mask.startswith(f"{place}.")]
+                yield next((place for place in reversed(above) if place.allows(leaver, Level.RUN)), target), Level.RUN
+
+
+def _masks(jobs: QuerySet[Job]) -> list[str]:
+    return list(jobs.exclude(mask="").order_by("mask").values_list("mask", flat=True).distinct())
+
+
+def _warnings(leaver: User, heir: User, acting: QuerySet[Job], held: Holdings) -> Iterator[str]:
+    for mask in _masks(acting):
+        if more := Target.matching(mask, heir).exclude(pk__in=Target.matching(mask, leaver)).count():
+            yield f"The mask {mask} will match {more:,} more target{'s' * (more > 1)}, which only {heir} may use."
+    if acting.exists() and leaver.os_account != heir.os_account:
+        old, new = (f"the account {who.os_account}" if who.os_account else "the worker's own" for who in (leaver, heir))
+        yield f"Scripts will run as {new}, no longer as {old}."
+    if held["jobs"].exists() and not heir.email:
+        yield f"{heir} has no mail address, so alerts for the owner will show only in the pages."
+    if leaver.may_author and not heir.may_author and (held["tasks"].exists() or held["conditions"].exists()):
+        yield f"{heir} is not trusted, so can run scripts and SQL but not change them."
+    if lapsed := held["runs_as"].exclude(consent_lapsed="").count():
+        yield f"Consent had lapsed on {lapsed:,} of the triggers that run as {leaver}, and stays lapsed."
+
+
+def _free_name(name: str, leaver: User, taken: set[str], room: int) -> str:
+    endings = (f" (from {leaver}{f', {number}' if number > 1 else ''})" for number in count(1))
+    names = (name[: max(1, room - len(ending))] + ending for ending in endings)
+    return next(found for found in names if found not in taken)
+
+
+def _move_folders(leaver: User, heir: User, done: Handover) -> None:
+    """Folders of one name merge, unless one is shared: its grants would then open the other's jobs."""
+    Folder.objects.filter(owner=leaver).exclude(pk__in=Grant.objects.on_kind(Folder).values("object_id")).delete()
+    shared = Folder.objects.filter(owner__in=(leaver, heir), pk__in=Grant.objects.on_kind(Folder).values("object_id"))
+    shared_tops = {folder.path.partition("/")[0] for folder in shared}
+    mine, theirs = _folder_paths(leaver), _folder_paths(heir)
+    my_tops, their_tops = ({path.partition("/")[0] for path in paths} for paths in (mine, theirs))
+    for top in sorted(my_tops & their_tops & shared_tops):
+        inside = [path for path in mine if path.partition("/")[0] == top]
+        room = 250 - max(map(len, inside)) + len(top)
+        new = _free_name(top, leaver, my_tops | their_tops, room)
+        if len(new) > room:
+            raise ValidationError(f"The paths in the folder {top} are too long to be renamed. Shorten them first.")
+        my_tops.add(new)
+        for path in inside:
+            Job.objects.filter(owner=leaver, folder=path).update(folder=new + path.removeprefix(top))
+            Folder.objects.filter(owner=leaver, path=path).update(path=new + path.removeprefix(top))
+        done.renamed.append(f"The folder “{top}” becomes “{new}”, so that it stays shared with the same people.")
+    Folder.objects.filter(owner=leaver).update(owner=heir)
+
+
+def _folder_paths(owner: User) -> set[str]:
+    of_jobs = Job.objects.filter(owner=owner).values_list("folder", flat=True)
+    return {*of_jobs, *Folder.objects.filter(owner=owner).values_list("path", flat=True)}
+
+
+def _move_runs(leaver: User, heir: User, acting: QuerySet[Job], touched: Any) -> None:
+    """Runs that are under way must not fail for naming the leaver. Finished ones keep their names."""
+    unfinished = Run.objects.filter(finished_at=None)
+    unfinished.filter(job__owner=leaver).update(owner=heir)
+    unfinished.filter(job__in=acting, execution_user=leaver).exclude(state="running").update(execution_user=heir)
+    for run in unfinished.filter(job__in=touched, details__trigger_owner=leaver.pk).select_for_update(no_key=True):
+        run.details["trigger_owner"] = heir.pk
+        run.save(update_fields=["details"])
+
+
+def _move_run_as(actor: User, leaver: User, heir: User) -> None:
+    triggers = Trigger.objects.filter(run_as=leaver)
+    AuditEntry.objects.bulk_create(
+        audit.entry(actor, "changed", trigger, {"run_as": str(leaver)}, {"run_as": str(heir)})
+        for trigger in triggers.select_related("job")
+    )
+    triggers.update(run_as=heir, consent_epoch=heir.consent_epoch, consent_entered_by=actor)
+
+
+def _move(actor: User, leaver: User, heir: User, rows: QuerySet[Any], done: Handover, rename: bool) -> None:
+    theirs = list(rows.model.objects.filter(owner=heir)) if rename else []
+    clashes = {(getattr(thing, "service", ""), thing.name) for thing in theirs}
+    things = list(rows.all())
+    taken = {thing.name for thing in (*theirs, *things)} if rename else set()
+    entries = []
+    for thing in things:
+        changes: dict[str, Any] = {}
+        if rename and (getattr(thing, "service", ""), thing.name) in clashes:
+            changes["name"] = _free_name(thing.name, leaver, taken, 200)
+            taken.add(changes["name"])
+            done.renamed.append(f"The {thing._meta.verbose_name} “{thing}” becomes “{changes['name']}”.")
+        if isinstance(thing, Job) and leaver.email.lower() in map(str.lower, thing.alert_emails):
+            others = [address for address in thing.alert_emails if address.lower() != leaver.email.lower()]
+            changes["alert_emails"] = list(dict.fromkeys(filter(None, [*others, heir.email])))
+        if changes:
+            rows.filter(pk=thing.pk).update(**changes)
+        before = {"owner": str(leaver), **{name: getattr(thing, name) for name in changes}}
+        entries.append(audit.entry(actor, "handed over", thing, before, {"owner": str(heir), **changes}))
+    rows.update(owner=heir)
+    AuditEntry.objects.bulk_create(entries)
