@@ -1,0 +1,134 @@
+"""A crontab's lines: settings, comments and jobs."""
+
+import re
+from calendar import day_name, month_name
+from dataclasses import dataclass
+
+from scheduler_site.documents.outcome import Outcome, Refused
+from scheduler_site.documents.text import MEGABYTE, text_of
+from triggers.schedule import ScheduleError, parse_schedule
+
+MAX_BYTES = MEGABYTE
+MAX_JOBS = 1000
+MAX_LINE_CHARACTERS = 10_000
+MAX_SETTINGS = 100
+KINDS = ("user", "system")
+
+_BLANKS = re.compile(r"[ \t]+")
+_SETTING = re.compile(r"""("[^"=]*"|'[^'=]*'|[^\s=]+)[ \t]*=[ \t]*(.*)""", re.DOTALL)
+_BEGINS_LIKE_A_JOB = re.compile(r"-?[0-9*@~]")
+_LOOKS_LIKE_A_FIELD = re.compile(r"[0-9*?][0-9*?,/#LW-]*|(mon|tue|wed|thu|fri|sat|sun)([,-][a-z]{3})*", re.IGNORECASE)
+_WHOLE_NAME = re.compile("|".join([*day_name, *month_name[1:]]), re.IGNORECASE)
+# The headings that crontab(1) and distributions put above the first job.
+_LEGEND = re.compile(r"m\s+h\s+dom\b|[.|*][\s|*-]{4}|Example of job definition", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Setting:
+    line: int
+    value: str
+
+
+@dataclass(frozen=True)
+class JobLine:
+    number: int
+    expression: str
+    # All after the schedule: in a system crontab, the user and then the command.
+    rest: str
+    comment: str
+    settings: dict[str, Setting]
+
+
+def read_lines(content: bytes | str, outcome: Outcome) -> list[JobLine]:
+    jobs: list[JobLine] = []
+    settings: dict[str, Setting] = {}
+    comments: list[str] = []
+    for number, written in enumerate(text_of(content, MAX_BYTES).split("\n"), 1):
+        # Files that were joined carry a byte order mark in the middle.
+        line = written.lstrip(" \t\ufeff")
+        if len(line) > MAX_LINE_CHARACTERS:
+            raise Refused(number, f"A line may have at most {MAX_LINE_CHARACTERS:,} characters.")
+        if line.startswith("#"):
+            comments = _with_comment(comments, line.strip("#").strip(), number, outcome)
+            continue
+        try:
+            if setting := _SETTING.fullmatch(line):
+                settings = {**settings, setting[1].strip("\"'"): Setting(number, _unquoted(setting[2]))}
+            elif line.strip():
+                jobs.append(JobLine(number, *_split(line), "\n".join(comments), settings))
+        except ValueError as error:
+            outcome.refuse(number, str(error))
+        if len(jobs) > MAX_JOBS or len(settings) > MAX_SETTINGS:
+            raise Refused(number, f"A crontab may have at most {MAX_JOBS:,} jobs and {MAX_SETTINGS} variables.")
+        comments = []
+    return jobs
+
+
+def first_word(text: str) -> tuple[str, str]:
+    word, *rest = _BLANKS.split(text, maxsplit=1)
+    return word, "".join(rest)
+
+
+def _with_comment(comments: list[str], text: str, number: int, outcome: Outcome) -> list[str]:
+    """A job's description is the paragraph of comments just above it."""
+    if _is_job(text):
+        if "user-name" not in text:
+            outcome.note(number, "This job is commented out, so it is not imported.")
+        return []
+    if not re.search(r"\w", text) or _LEGEND.match(text):
+        return []
+    comments.append(text)
+    return comments
+
+
+def _is_job(text: str) -> bool:
+    try:
+        return bool(_BEGINS_LIKE_A_JOB.match(text) and (text.startswith("@reboot") or _split(text)))
+    except ValueError:
+        return False
+
+
+def _unquoted(value: str) -> str:
+    value = value.rstrip(" \t")
+    if not value.startswith(("'", '"')):
+        return value
+    if value.find(value[0], 1) != len(value) - 1:
+        raise ValueError("A value that begins with a quote must end at its closing quote, with no comment after it.")
+    return value[1:-1]
+
+
+def _split(line: str) -> tuple[str, str]:
+    if not _BEGINS_LIKE_A_JOB.match(line):
+        if line.startswith("export "):
+            raise ValueError("Cron does not know “export”. Write NAME=value.")
+        raise ValueError("This is not a job (five time fields and a command), a NAME=value setting or a # comment.")
+    # A leading dash only keeps a job out of cronie's own log.
+    line = line.removeprefix("-")
+    count = 1 if line.startswith("@") else 5
+    parts = _BLANKS.split(line, maxsplit=count)
+    expression = _WHOLE_NAME.sub(lambda name: name[0][:3], " ".join(parts[:count])).strip()
+    rest = _without_end_blanks("".join(parts[count:]))
+    if expression.lower() == "@reboot":
+        raise ValueError(
+            "@reboot cannot be carried over, since jobs here do not belong to one host. "
+            "Leave it to cron or a service manager, and comment the line out."
+        )
+    if any("~" in field and "/" not in field.partition("~")[0] for field in parts[:count]):
+        raise ValueError("A random time (~) cannot be carried over. Choose one.")
+    if strange := re.search(r"[^\x21-\x7e ]", expression):
+        raise ValueError(f"The schedule holds the character U+{ord(strange[0]):04X}. Type it again with plain spaces.")
+    try:
+        parse_schedule({"kind": "cron", "expression": expression, "dialect": "unix"})
+    except ScheduleError as error:
+        raise ValueError(error.message) from None
+    if not rest:
+        raise ValueError("There is no command after the schedule.")
+    if _LOOKS_LIKE_A_FIELD.fullmatch(extra := first_word(rest)[0]):
+        raise ValueError(f"The command would begin with “{extra}”. A crontab has five time fields, and no seconds.")
+    return expression, rest
+
+
+def _without_end_blanks(command: str) -> str:
+    """Blanks at the end count only in a command's input, or after a backslash."""
+    bare = command.rstrip(" \t")
+    return command if bare.endswith("\\") or "%" in bare.replace("\\%", "") else bare

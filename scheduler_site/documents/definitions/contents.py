@@ -1,0 +1,97 @@
+"""A file's entries, in an order in which each finds what it refers to."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple
+
+from django.core.exceptions import PermissionDenied, ValidationError
+
+from scheduler_site.documents.definitions import values
+from scheduler_site.documents.definitions.layout import CONDITIONS, JOBS, SECTIONS, TARGETS, VERSION, Section
+from scheduler_site.documents.definitions.references import Name, name_in
+from scheduler_site.documents.outcome import Outcome, Refused, faults_of
+from scheduler_site.documents.yaml_reading import Document, Path
+
+
+class Item(NamedTuple):
+    name: Name
+    path: Path
+    entry: values.Entry
+
+
+class Contents:
+    """Reading it checks all that needs no database."""
+
+    def __init__(self, document: Document, usual_owner: str, outcome: Outcome) -> None:
+        self._document, self._outcome = document, outcome
+        self.items: dict[Name, Item] = {}
+        self._check_version()
+        with self.reporting(()):
+            values.mapping(document.data, ("version", *(section.title for section in SECTIONS)))
+        for section in SECTIONS:
+            with self.reporting(()):
+                for index, entry in enumerate(values.items(document.data, section.title)):
+                    self._add(section, (section.title, str(index)), entry, usual_owner)
+
+    def line_of(self, path: Path, field: str = "") -> int:
+        return self._document.line_of((*path, *field.split(".")))
+
+    @contextmanager
+    def reporting(self, path: Path) -> Iterator[None]:
+        """Turn a refusal into problems on their lines."""
+        try:
+            yield
+        except (ValidationError, PermissionDenied) as error:
+            for field, message in faults_of(error):
+                words = ".".join(part for part in field.split(".") if not part.isdigit())
+                shown = words[:100].encode(errors="replace").decode()
+                self._outcome.refuse(self.line_of(path, field), f"{shown}: {message}" if shown else message)
+
+    def in_order(self) -> list[Item]:
+        ordered: list[Item] = []
+        for section in SECTIONS:
+            own = [item for item in self.items.values() if item.name.section is section]
+            if section is TARGETS:
+                own.sort(key=lambda item: item.name.name.count("."))
+            ordered += self._after_jobs_first(own) if section is JOBS else own
+        return ordered
+
+    def jobs_that_conditions_ask_about(self) -> list[Item]:
+        names = []
+        for item in self.items.values():
+            if item.name.section is CONDITIONS and item.entry.get("job") is not None:
+                with suppress(ValidationError):
+                    names.append(name_in(JOBS, item.entry["job"], item.name.owner))
+        return [self.items[name] for name in dict.fromkeys(names) if name in self.items]
+
+    def _check_version(self) -> None:
+        data, line = self._document.data, self.line_of(("version",))
+        if not isinstance(data, dict) or "version" not in data:
+            raise Refused(line, f"This is not a file of definitions, which begins with “version: {VERSION}”.")
+        if type(data["version"]) is int and data["version"] > VERSION:
+            raise Refused(line, f"This file is of version {data['version']}. It needs a newer Duebell than this one.")
+        if str(data["version"]) != str(VERSION):
+            raise Refused(line, f"The version must be {VERSION}.")
+
+    def _add(self, section: Section, path: Path, entry: values.Entry, usual_owner: str) -> None:
+        with self.reporting(path):
+            name = Name.of(section, values.mapping(entry, section.keys), usual_owner)
+            if earlier := self.items.get(name):
+                raise ValidationError(f"This {section.kind} is already defined on line {self.line_of(earlier.path)}.")
+            self.items[name] = Item(name, path, entry)
+
+    def _after_jobs_first(self, jobs: list[Item]) -> list[Item]:
+        later: dict[Name, list[Name]] = {item.name: [] for item in jobs}
+        for item in jobs:
+            # A reference that cannot be read is reported when its job is saved.
+            with suppress(ValidationError):
+                for given in values.items(item.entry, "after_jobs"):
+                    later[item.name].append(name_in(JOBS, given, item.name.owner, "on"))
+        try:
+            return [self.items[name] for name in TopologicalSorter(later).static_order() if name in later]
+        except CycleError as error:
+            ring = error.args[1][::-1]
+            way = " → ".join(name.name for name in ring)
+            line = self.line_of(self.items[ring[0]].path, "after_jobs")
+            raise Refused(line, f"after_jobs: This would make a cycle: {way}.") from None

@@ -1,0 +1,159 @@
+"""Stored things as the entries of a file: references by name, and no defaults or secrets."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from datetime import time
+from typing import Any
+
+import pydantic
+from django.db import models
+from django.db.models import Prefetch
+
+from accounts.models import Grant, Level, User
+from calendars.days import Rule
+from calendars.models import Calendar
+from common.secrets import is_sealed
+from jobs.actions.base import StepFailed
+from jobs.models import AfterJob, Condition, Configured, Connection, Job, JobCondition, JobTask, Task
+from jobs.parameters import Parameter
+from scheduler_site.documents.definitions import schedules
+from scheduler_site.documents.definitions.layout import AS_THE_JOB, TRIGGER_KEYS, Section
+from triggers.models import Trigger
+
+Entry = dict[str, Any]
+
+
+def with_parts(rows: models.QuerySet[Any]) -> models.QuerySet[Any]:
+    """Load all that `describe` reads, in a fixed number of queries."""
+    rows = rows.select_related("owner")
+    if rows.model is Job:
+        return rows.prefetch_related(
+            Prefetch("task_links", JobTask.objects.select_related("task__owner")),
+            Prefetch("condition_links", JobCondition.objects.select_related("condition__owner")),
+            Prefetch("after_links", AfterJob.objects.select_related("job__owner")),
+            Prefetch("triggers", Trigger.objects.select_related("owner", "run_as", "calendar__owner")),
+            "alert_channels",
+        )
+    if rows.model is Connection:
+        return rows.prefetch_related("variants")
+    if rows.model is Condition:
+        return rows.select_related("connection", "job__owner")
+    return rows.select_related("connection") if rows.model is Task else rows
+
+
+def describe(section: Section, thing: Any, reader: User | None, grants: Iterable[Grant]) -> Entry:
+    """What belongs to `reader` names no owner, so that the file suits whoever applies it."""
+    unowned = thing.owner in (None, reader) or (reader and section.shared_names)
+    parts = {"owner": None if unowned else thing.owner.username, "grants": describe_grants(grants)}
+    if isinstance(thing, Connection):
+        parts["variants"] = [
+            _filled({"profile": str(variant), "url": variant.url, "username": variant.username})
+            for variant in sorted(thing.variants.all(), key=lambda variant: variant.profile)
+        ]
+    elif isinstance(thing, Calendar):
+        parts["default"] = thing.is_default or None
+        parts["rules"] = [_in_order(rule, Rule.model_fields) for rule in thing.rules]
+    elif isinstance(thing, Configured):
+        parts |= _parts_of_configured(thing)
+    elif isinstance(thing, Job):
+        parts |= _parts_of_job(thing)
+    return _entry(thing, section.keys, parts)
+
+
+def describe_grants(grants: Iterable[Grant]) -> list[Entry]:
+    ordered = sorted(grants, key=lambda grant: (grant.user is None, str(grant.user or grant.team).lower()))
+    return [
+        {"user" if grant.user else "team": str(grant.user or grant.team), "level": Level(grant.level).label}
+        for grant in ordered
+    ]
+
+
+def describe_trigger(trigger: Trigger) -> Entry:
+    job, schedule = trigger.job, schedules.schedule_of(trigger.schedule)
+    usual_overlap = (schedule and schedule.default_overlap) or ""
+    parts = {
+        "owner": None if trigger.owner_id == job.owner_id else trigger.owner.username,
+        **schedules.describe(trigger),
+        "calendar": trigger.calendar and _reference(trigger.calendar, job),
+        "misfire": None if schedule and trigger.misfire == schedule.default_misfire else trigger.misfire,
+        "overlap": None if trigger.overlap == usual_overlap else trigger.overlap or AS_THE_JOB,
+        "run_as": trigger.run_as and trigger.run_as.username,
+    }
+    return _entry(trigger, TRIGGER_KEYS, parts)
+
+
+def _parts_of_configured(part: Configured) -> Entry:
+    config = _sorted(part.config)
+    # An action that is no longer installed keeps its config as stored.
+    with suppress(StepFailed, pydantic.ValidationError):
+        dumped = part.parsed_config().model_dump(mode="json", exclude_defaults=True)
+        config = {name: _sorted(value) for name, value in dumped.items()}
+    return {
+        "config": config,
+        "connection": part.connection and part.connection.name,
+        "job": _reference(part.job, part) if isinstance(part, Condition) and part.job else None,
+        "parameters": _parameters(part.parameters),
+    }
+
+
+def _parts_of_job(job: Job) -> Entry:
+    return {
+        "tasks": [
+            _reference(link.task, job, service=link.task.service, answer=link.answer) for link in job.task_links.all()
+        ],
+        "conditions": [
+            _reference(link.condition, job, operator=_unless("and", link.operator))
+            for link in job.condition_links.all()
+        ],
+        "after_jobs": [_reference(link.job, job, on=_unless("success", link.on)) for link in job.after_links.all()],
+        "alert_channels": sorted(channel.name for channel in job.alert_channels.all()),
+        "parameters": _parameters(job.parameters),
+        "triggers": [describe_trigger(trigger) for trigger in job.triggers.all() if not schedules.is_over(trigger)],
+    }
+
+
+def _reference(thing: Any, holder: Any, **more: str) -> str | Entry:
+    owner = "" if thing.owner_id == holder.owner_id else thing.owner.username
+    extra = _filled({"owner": owner, **more})
+    return {"name": thing.name, **extra} if extra else thing.name
+
+
+def _parameters(stored: list[Entry]) -> list[Entry]:
+    opened = ({**item, "default": None} if is_sealed(item.get("default")) else item for item in stored)
+    return [Parameter.model_validate(item).model_dump(exclude_defaults=True) for item in opened]
+
+
+def _entry(thing: models.Model, keys: Iterable[str], parts: Entry) -> Entry:
+    parts = {key: None if value in ([], {}) else value for key, value in parts.items()}
+    found = {key: parts[key] if key in parts else _column(thing, key) for key in keys}
+    return {key: value for key, value in found.items() if value is not None}
+
+
+def _column(thing: models.Model, name: str) -> Any:
+    """None for the default."""
+    field, value = thing._meta.get_field(name), getattr(thing, name)
+    assert isinstance(field, models.Field)
+    if name == "arguments":
+        value = {key: argument for key, argument in value.items() if not is_sealed(argument)}
+    if value == field.get_default():
+        return None
+    if isinstance(value, time):
+        return value.isoformat("auto" if value.second or value.microsecond else "minutes")
+    return dict(field.flatchoices)[value] if field.choices and type(value) is int else _sorted(value)
+
+
+def _sorted(value: Any) -> Any:
+    """PostgreSQL does not keep the order of keys, and a file must not depend on the database."""
+    return {key: _sorted(value[key]) for key in sorted(value)} if isinstance(value, dict) else value
+
+
+def _in_order(item: Entry, keys: Mapping[str, Any]) -> Entry:
+    return {key: item[key] for key in keys if key in item}
+
+
+def _filled(entry: Entry) -> Entry:
+    return {key: value for key, value in entry.items() if value}
+
+
+def _unless(default: str, value: str) -> str:
+    return "" if value == default else value

@@ -1,0 +1,61 @@
+"""The keys of the format, in the order that they are written.
+
+They are spelled out, not taken from the models: files that people keep must open whatever becomes of a model.
+"""
+
+from dataclasses import dataclass
+
+from accounts.models import Shared
+from calendars.models import Calendar
+from jobs.models import Condition, Connection, Folder, Job, Target, Task
+
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    model: type[Shared]
+    # What tells its entries apart, with the owner unless names are shared by everyone.
+    identity: tuple[str, ...]
+    own_keys: str
+    shared_names: bool = False
+
+    @property
+    def kind(self) -> str:
+        return str(self.model._meta.model_name)
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return (*self.identity, "owner", *self.own_keys.split(), "grants")
+
+
+CONNECTIONS = Section("connections", Connection, ("name",), "kind description variants", shared_names=True)
+CALENDARS = Section(
+    "calendars", Calendar, ("name",), "default weekend country region holidays holiday_names workdays rules"
+)
+TARGETS = Section("targets", Target, ("path",), "attributes", shared_names=True)
+TASKS = Section(
+    "tasks", Task, ("name", "service"), "description action connection config parameters env_names confirmation"
+)
+CONDITIONS = Section(
+    "conditions", Condition, ("name",), "description source connection job config operator value parameter parameters"
+)
+JOBS = Section(
+    "jobs",
+    Job,
+    ("name",),
+    """folder description enabled priority overlap pool tasks continue_on_failure conditions parameters arguments env
+    mask concurrency timeout_seconds retries retry_seconds retry_backoff join after_jobs
+    alert_on alert_emails alert_channels too_long_seconds deadline_time deadline_seconds triggers""",
+)
+FOLDERS = Section("folders", Folder, ("path",), "")
+SECTIONS = (CONNECTIONS, CALENDARS, TARGETS, TASKS, CONDITIONS, JOBS, FOLDERS)
+
+TRIGGER_KEYS = (
+    *("name", "owner", "enabled", "schedule", "timezone", "valid_from", "valid_until", "registered", "fired"),
+    *("holiday_action", "calendar", "misfire", "overlap", "run_as", "profile", "profile_fallback", "log_level"),
+    *("arguments", "env"),
+)
+# A trigger's `overlap` when it takes its job's although its kind has a rule of its own.
+AS_THE_JOB = "job"

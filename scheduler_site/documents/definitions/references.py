@@ -1,0 +1,83 @@
+"""Finding things by the names that a file gives them."""
+
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+from django.core.exceptions import ValidationError
+from django.db.models import Q, QuerySet
+
+from accounts.models import Level, User
+from jobs.models.folders import clean_folder
+from scheduler_site.documents.definitions import values
+from scheduler_site.documents.definitions.layout import CALENDARS, FOLDERS, TASKS, Section
+
+
+class Name(NamedTuple):
+    """`owner` is in lower case, and empty where a name is shared by everyone."""
+
+    section: Section
+    owner: str
+    name: str
+    service: str = ""
+
+    @classmethod
+    def of(cls, section: Section, entry: values.Entry, usual_owner: str) -> "Name":
+        if section is CALENDARS and values.truth(entry, "default"):
+            return DEFAULT_CALENDAR
+        owner = "" if section.shared_names else values.text(entry, "owner") or usual_owner
+        name = values.text(entry, section.identity[0], required=True)
+        name = clean_folder(name) if section is FOLDERS else name
+        return cls(section, owner.lower(), name, values.text(entry, "service"))
+
+    def rows(self, any_service: bool = False) -> QuerySet[Any]:
+        rows = self.section.model.objects.all()
+        if self == DEFAULT_CALENDAR:
+            return rows.filter(Q(is_default=True))
+        wanted: dict[str, Any] = {self.section.identity[0]: self.name}
+        if self.owner:
+            wanted["owner"] = _user_id(self.owner)
+        if self.section is TASKS and not any_service:
+            wanted["service"] = self.service
+        return rows.filter(**wanted)
+
+
+DEFAULT_CALENDAR = Name(CALENDARS, "", "")
+
+
+def _user_id(username: str) -> int:
+    # SQLite ignores the letter case of ASCII only.
+    users = User.objects.filter(username__iexact=username) if username.isascii() else User.objects.all()
+    return next((pk for pk, name in users.values_list("pk", "username") if name.lower() == username), 0)
+
+
+class AlreadyReported(Exception):
+    """The entry needs one that was refused, so there is nothing new to say of it."""
+
+
+class References:
+    def __init__(self, actor: User) -> None:
+        self.actor = actor
+        self.refused: set[Name] = set()
+
+    def find(self, section: Section, given: Any, usual_owner: str, held: Collection[Any] = (), *more: str) -> Any:
+        """What is `held` already is found even if the actor may no longer see it."""
+        name = name_in(section, given, usual_owner, *more)
+        if any(name in (refused, refused._replace(service="")) for refused in self.refused):
+            raise AlreadyReported
+        rows = name.rows(any_service=not name.service)
+        visible = [thing for thing in rows if thing.pk in held or thing.allows(self.actor, Level.VIEW)]
+        # A task's service may be left out while that leaves no doubt.
+        found = [thing for thing in visible if getattr(thing, "service", "") == name.service] or visible
+        if len(found) > 1:
+            raise ValidationError(f"Several services have a task “{name.name}”. Give its service too.")
+        if not found:
+            whose = f" of {name.owner}" if name.owner else ""
+            raise ValidationError(f"There is no {section.kind} “{name.name}”{whose} in this file, or that you may use.")
+        return found[0]
+
+
+def name_in(section: Section, given: Any, usual_owner: str, *more: str) -> Name:
+    """A reference is a name, or keys that say more."""
+    if isinstance(given, dict):
+        return Name.of(section, values.mapping(given, (*section.identity, "owner", *more)), usual_owner)
+    return Name.of(section, {"name": given}, usual_owner)

@@ -1,0 +1,77 @@
+"""Carrying a schedule over with its place in time, so that it fires at the same instants on another instance."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.utils import timezone
+
+from operations.triggers import Registration
+from triggers.models import Trigger
+from triggers.schedule import Schedule, ScheduleError, Timeline, parse_schedule
+
+_FAR_AHEAD = datetime(2190, 1, 1, tzinfo=UTC)
+
+
+def schedule_of(data: Any) -> Schedule | None:
+    try:
+        return parse_schedule(data)
+    except ScheduleError:
+        return None
+
+
+def describe(trigger: Trigger) -> dict[str, Any]:
+    schedule = schedule_of(trigger.schedule)
+    if schedule is None:
+        return {"schedule": trigger.schedule, "registered": None, "fired": None}
+    dated = _counts_from_registration(schedule, trigger) or _ends(trigger)
+    return {
+        "schedule": {"kind": schedule.kind, **schedule.model_dump(exclude_defaults=True)},
+        "registered": f"{trigger.registered_at.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}" if dated else None,
+        "fired": (schedule.fire_limit and trigger.fired) or None,
+    }
+
+
+def _counts_from_registration(schedule: Any, trigger: Trigger) -> bool:
+    match schedule.kind:
+        case "daily" | "weekly":
+            return schedule.every > 1 and not trigger.valid_from
+        case "scf":
+            return bool(schedule.task.period)
+    return schedule.kind in ("interval", "simple")
+
+
+def _ends(trigger: Trigger) -> bool:
+    """A file that is kept will outlive such a trigger. Its registration then tells it from a slip of the pen."""
+    try:
+        alone = Timeline.build(trigger.schedule, registered=_FAR_AHEAD)
+    except ScheduleError:
+        return False
+    return bool(trigger.valid_until) or alone.next_fire(_FAR_AHEAD) is None
+
+
+def is_over(trigger: Trigger) -> bool:
+    """Whether it has no fire left, enabled or not."""
+    if trigger.next_fire_at:
+        return False
+    try:
+        return trigger.timeline().next_fire(max(timezone.now(), trigger.handled_until)) is None
+    except ScheduleError:
+        return False
+
+
+def registration_of(entry: dict[str, Any]) -> Registration | None:
+    fired = entry.get("fired") or 0
+    if type(fired) is not int or not 0 <= fired < 2**31:
+        raise ValidationError({"fired": "Give the number of fires so far."})
+    if entry.get("registered") is None:
+        if fired:
+            raise ValidationError({"fired": "This needs “registered” beside it."})
+        return None
+    try:
+        instant = datetime.fromisoformat(str(entry["registered"]))
+    except ValueError:
+        instant = None
+    if not (instant and instant.tzinfo and instant.year >= 2000 and instant < timezone.now() + timedelta(days=1)):
+        raise ValidationError({"registered": "Give a past instant with its zone, such as 2026-05-28T09:30:00Z."})
+    return Registration(instant.replace(microsecond=0), fired)

@@ -1,0 +1,50 @@
+"""Files hold no secrets. So applying one must notice a secret that it changes, and name those still missing."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from common.secrets import UnreadableSecret, is_sealed, unseal
+from jobs.models import Connection, Job
+from jobs.parameters import is_blank
+
+
+def secrets_of(thing: Any) -> dict[Any, Any]:
+    """For comparing, never for showing."""
+    held = {item["name"]: item["default"] for item in getattr(thing, "parameters", [])}
+    if isinstance(thing, Connection):
+        held |= {variant.profile: variant.secret for variant in thing.variants.all()}
+    if isinstance(thing, Job):
+        for holder in (thing, *thing.triggers.all()):
+            held |= {(holder, name): value for name, value in holder.arguments.items()}
+    return {place: _opened(value) for place, value in held.items() if is_sealed(value)}
+
+
+def _opened(value: Any) -> Any:
+    try:
+        return unseal(value)
+    except UnreadableSecret:
+        return value
+
+
+def missing_secrets(thing: Any) -> Iterator[str]:
+    if isinstance(thing, Connection):
+        for variant in thing.variants.all():
+            if variant.secret or variant.url.startswith("sqlite"):
+                continue
+            what = {"database": "password", "http": "password or token"}.get(thing.kind, "Apprise URL")
+            profile = f" for the profile {variant.profile}" if variant.profile else ""
+            doubt = "" if variant.username or thing.kind == "notification" else ", if it needs one"
+            yield f"Fill in the {what} of the connection “{thing}”{profile}{doubt}."
+    elif isinstance(thing, Job):
+        parts = [*(link.task for link in thing.task_links.all()), *(x.condition for x in thing.condition_links.all())]
+        declared = [item for part in (*parts, thing) for item in part.parameters]
+        for name in sorted(
+            {item["name"] for item in declared if item["type"] == "secret" and is_blank(item["default"])}
+        ):
+            triggers = thing.triggers.all()
+            if not (_gives(thing, name) or (triggers and all(_gives(trigger, name) for trigger in triggers))):
+                yield f"Fill in the secret {name} of the job “{thing}”."
+
+
+def _gives(holder: Any, name: str) -> bool:
+    return name.upper() in map(str.upper, holder.arguments)

@@ -1,0 +1,106 @@
+"""What reading a file came to: its changes, its notes, and the problems that stop it."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import transaction
+
+from common.db import rehearsing, writing
+from common.words import listed
+from operations import checks
+
+MAX_PROBLEMS = 50
+
+
+class Remark(NamedTuple):
+    """Line 0 is the whole file."""
+
+    line: int
+    message: str
+
+    def __str__(self) -> str:
+        return f"Line {self.line}: {self.message}" if self.line else self.message
+
+
+class Refused(Exception):
+    """A problem past which the file cannot be read."""
+
+    def __init__(self, line: int, message: str) -> None:
+        super().__init__(message)
+        self.problem = Remark(line, message)
+
+
+@dataclass(frozen=True)
+class Change:
+    line: int
+    action: Literal["add", "change", "keep"]
+    kind: str
+    name: str
+    # Lines that begin with "+", "-" or a space.
+    difference: str = ""
+    schedule: str = ""
+
+
+@dataclass
+class Outcome:
+    dry_run: bool
+    changes: list[Change] = field(default_factory=list)
+    notes: list[Remark] = field(default_factory=list)
+    problems: list[Remark] = field(default_factory=list)
+
+    @property
+    def saved(self) -> bool:
+        return not (self.dry_run or self.problems)
+
+    @property
+    def differences(self) -> list[Change]:
+        return [change for change in self.changes if change.action != "keep"]
+
+    @property
+    def summary(self) -> str:
+        if self.problems:
+            return "Nothing was saved."
+        counts = Counter(change.action for change in self.changes)
+        added, changed = ("to add", "to change") if self.dry_run else ("added", "changed")
+        words = {"add": added, "change": changed, "keep": "unchanged"}
+        parts = [f"{counts[action]:,} {word}" for action, word in words.items() if counts[action]]  # type: ignore[index]
+        return f"{listed(parts)}." if parts else "The file defines nothing."
+
+    def note(self, line: int, message: str) -> None:
+        self.notes.append(Remark(line, message))
+
+    def refuse(self, line: int, message: str) -> None:
+        self.problems.append(Remark(line, message))
+        if len(self.problems) >= MAX_PROBLEMS:
+            raise Refused(0, f"Reading stopped after {MAX_PROBLEMS} problems.")
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        try:
+            yield
+        except Refused as refusal:
+            self.problems.append(refusal.problem)
+        for remarks in (self.problems, self.notes):
+            remarks[:] = sorted(dict.fromkeys(remarks), key=lambda remark: remark.line)
+        self.changes.sort(key=lambda change: change.line)
+
+    @contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        with rehearsing() if self.dry_run else writing():
+            # Two imports of one file at the same moment must not both find its jobs missing.
+            checks.one_at_a_time()
+            yield
+            if self.problems:
+                transaction.set_rollback(True)
+
+
+def faults_of(error: ValidationError | PermissionDenied) -> list[tuple[str, str]]:
+    """An operation's refusal as dotted fields with their messages. The field is empty for the whole thing."""
+    if isinstance(error, PermissionDenied):
+        return [("", str(error))]
+    found = error.message_dict if hasattr(error, "error_dict") else {"__all__": error.messages}
+    return [("" if name == "__all__" else name, message) for name, messages in found.items() for message in messages]
