@@ -1,0 +1,164 @@
+"""What the editor shows beside the form, as one types. Nothing here changes anything."""
+
+from calendar import Calendar as MonthGrid
+from collections import Counter
+from contextlib import suppress
+from copy import copy
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from itertools import islice
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django.core.exceptions import ValidationError
+from django.db.models import Max
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.utils import timezone
+from django.views.decorators.http import require_GET, require_POST
+
+from accounts.models import Level
+from calendars.models import Calendar
+from common.words import plural, sentence
+from execution.models import Run
+from jobs.models import Job, Overlap
+from scheduler_site.pages.lookup import actor, reach
+from scheduler_site.pages.triggers.editor import ScheduleEditor
+from triggers.models import SCHEDULE_FIELDS, Misfire, Trigger
+from triggers.schedule import Drop, Fire, HolidayCalendar, ScheduleError, Timeline, recognise
+from triggers.schedule.instants import to_datetime, to_instant
+
+SHOWN_AT_FIRST, SHOWN_IN_ALL = 5, 12
+_MOST_DROPS = 12
+_MONTHS_AHEAD = 60
+
+
+@require_POST
+def preview(request: HttpRequest) -> HttpResponse:
+    editor = ScheduleEditor(
+        actor(request), request.POST, _named(request, Trigger), optional=True, job=_named(request, Job)
+    )
+    context: dict[str, Any] = {"editor": editor}
+    if editor.is_valid() and (data := editor.trigger_data()):
+        try:
+            context |= _outlook(editor, data, request.POST.get("month", ""))
+        except ScheduleError as error:
+            editor.add_errors(ValidationError({error.field: error.message}))
+    return render(request, "triggers/preview.html", context)
+
+
+@require_GET
+def paste(request: HttpRequest) -> JsonResponse:
+    try:
+        return JsonResponse(recognise(request.GET.get("text", "")).to_json())
+    except ScheduleError as error:
+        return JsonResponse({"error": error.message})
+
+
+def _named(request: HttpRequest, model: Any) -> Any:
+    pk = request.GET.get(model._meta.model_name)
+    if pk is None:
+        return None
+    return reach(request, model, int(pk) if pk.isdecimal() and len(pk) < 19 else 0, Level.EDIT)
+
+
+def _outlook(editor: ScheduleEditor, data: dict[str, Any], month: str) -> dict[str, Any]:
+    now, stored, reader = timezone.now(), editor.trigger, ZoneInfo(editor.user.timezone)
+    draft = copy(stored) if stored else Trigger()
+    for name, value in data.items():
+        setattr(draft, name, value)
+    registering = stored is None or any(getattr(stored, name) != data[name] for name in SCHEDULE_FIELDS)
+    if registering:
+        draft.registered_at, draft.fired = now.replace(microsecond=0) + timedelta(seconds=1), 0
+    calendar = draft.calendar or Calendar.default()
+    timeline = draft.timeline(calendar.days())
+    if registering and timeline.schedule.follows_last_run and editor.job:
+        ran = Run.objects.filter(job=editor.job, attempt__gt=0)
+        draft.last_finished_at = ran.aggregate(last=Max("finished_at"))["last"]
+        timeline = draft.timeline(calendar.days())
+    if registering:
+        timeline.check_savable(now)
+    rows = _coming(timeline, now, reader, SHOWN_IN_ALL)
+    fires = [row for row in rows if not row.dropped]
+    cut = rows.index(fires[SHOWN_AT_FIRST - 1]) + 1 if len(fires) > SHOWN_AT_FIRST else len(rows)
+    usual_overlap = timeline.schedule.default_overlap
+    context = {
+        "sentence": timeline.describe(),
+        "rows": rows[:cut],
+        "later": rows[cut:],
+        "ends": len(fires) < SHOWN_IN_ALL,
+        "zone": timeline.zone.key,
+        "month": _month(timeline, calendar.days(), now, fires[0].at if fires else now, month),
+        "calendar": calendar,
+        "usual_misfire": Misfire(timeline.schedule.default_misfire).label,
+        "usual_overlap": Overlap(usual_overlap).label if usual_overlap else "As the job says",
+    }
+    if stored and (registering or (stored.holiday_action, stored.calendar) != (draft.holiday_action, draft.calendar)):
+        context["before"] = _before(stored, now, reader)
+    return context
+
+
+def _before(stored: Trigger, now: datetime, reader: ZoneInfo) -> dict[str, Any]:
+    rows = []
+    with suppress(ScheduleError):
+        rows = [row for row in _coming(stored.timeline(), now, reader, SHOWN_AT_FIRST) if not row.dropped]
+    return {"sentence": stored.description, "rows": rows}
+
+
+@dataclass(frozen=True)
+class Row:
+    at: datetime
+    local: str
+    # Empty where the reader's clock shows the same.
+    readers: str
+    note: str
+    dropped: int
+
+
+def _coming(timeline: Timeline, now: datetime, reader: ZoneInfo, count: int) -> list[Row]:
+    """The next fires, and the first few drops among them."""
+    fires = list(islice(timeline.fires(now), count))
+    until = fires[-1].at if len(fires) == count else (fires[-1].at if fires else now) + timedelta(days=366)
+    drops = islice((entry for entry in timeline.entries(now, until) if isinstance(entry, Drop)), _MOST_DROPS)
+    entries: list[Fire | Drop] = [*fires, *drops]
+    rows = []
+    for entry in sorted(entries, key=lambda entry: entry.at):
+        local, readers = entry.at.astimezone(timeline.zone), entry.at.astimezone(reader)
+        other = "" if local.utcoffset() == readers.utcoffset() else _written(readers)
+        dropped = entry.count if isinstance(entry, Drop) else 0
+        rows.append(Row(entry.at, f"{_written(local)} {local:%Z}", other, sentence(entry.note), dropped))
+    return rows
+
+
+def _written(local: datetime) -> str:
+    exactness = "milliseconds" if local.microsecond else "seconds" if local.second else "minutes"
+    return f"{local:%a} {local.day} {local:%b %Y} {local.time().isoformat(exactness)}"
+
+
+def _month(timeline: Timeline, days: HolidayCalendar, now: datetime, first: datetime, wanted: str) -> dict[str, Any]:
+    """The month of the first fire, or the one that the reader has turned to. Months are counted from the year 0."""
+    zone = timeline.zone
+    today, first_day = now.astimezone(zone).date(), first.astimezone(zone).date()
+    earliest, usual = (day.year * 12 + day.month - 1 for day in (today, first_day))
+    latest = min(usual + _MONTHS_AHEAD, 9998 * 12)
+    number = min(max(int(wanted) if wanted.isdecimal() and len(wanted) < 7 else usual, earliest), latest)
+    start, end = (datetime.combine(date(n // 12, n % 12 + 1, 1), time(), zone) for n in (number, number + 1))
+    # A limited number of fires has to be counted down from now.
+    after = now if timeline.schedule.fire_limit else max(now, start - timedelta.resolution)
+    counts: Counter[date] = Counter()
+    for batch in timeline.counted_batches(to_instant(after, "after"), to_instant(end, "until") - 1):
+        counts[to_datetime(batch.first).astimezone(zone).date()] += 0 if batch.dropped else len(batch)
+
+    def cell(day: date) -> dict[str, Any]:
+        holiday = days.holiday_name(day)
+        facts = [plural(counts[day], "fire") if counts[day] else "", holiday and f"day off: {holiday}"]
+        said = sentence(", ".join(filter(None, facts)))
+        return {"date": day, "fires": counts[day], "holiday": holiday, "today": day == today, "said": said}
+
+    weeks = MonthGrid().monthdatescalendar(start.year, start.month)
+    return {
+        "start": start.date(),
+        "weeks": [[cell(day) if day.month == start.month else None for day in week] for week in weeks],
+        "previous": number - 1 if number > earliest else None,
+        "next": number + 1 if number < latest else None,
+    }
