@@ -1,6 +1,7 @@
 """Users, teams and API tokens."""
 
 import secrets
+from collections.abc import Collection
 from datetime import datetime
 
 from django.contrib.auth.password_validation import validate_password
@@ -10,7 +11,7 @@ from django.utils import timezone
 
 from accounts.models import Team, Token, User
 from execution.models import Run
-from operations import audit, checks
+from operations import audit, checks, consent
 from operations.checks import Data
 
 OWN_FIELDS = ("email", "first_name", "last_name", "timezone")
@@ -23,8 +24,9 @@ def save_user(actor: User, user: User | None, data: Data) -> User:
     with checks.change():
         checks.require_admin(actor)
         checks.one_at_a_time()
-        was_admin = bool(user and user.is_admin)
-        user = _save(actor, checks.locked(user) if user else User(), data, ADMIN_FIELDS)
+        user = checks.locked(user) if user else User()
+        was_admin = user.is_admin
+        _save(actor, user, data, ADMIN_FIELDS)
         if was_admin:
             _keep_an_administrator("is_superuser" if user.is_active else "is_active")
         return user
@@ -34,6 +36,13 @@ def save_profile(actor: User, data: Data) -> User:
     """A user's own settings and `password`. The caller has checked the old password or the link."""
     with checks.change():
         return _save(actor, checks.locked(actor), data, OWN_FIELDS)
+
+
+def change_password(actor: User, current: str, password: str) -> User:
+    """It ends the user's other sessions, and every consent to run as them."""
+    with checks.change():
+        consent.check_password(actor, checks.locked(actor), current, "current")
+        return save_profile(actor, {"password": password})
 
 
 def create_first_administrator(data: Data) -> User:
@@ -93,7 +102,9 @@ def save_team(actor: User, team: Team | None, data: Data) -> Team:
         team = checks.locked(team) if team else Team()
         before = audit.snapshot(team)
         checks.assign(team, data, ("name",), ("members",))
-        checks.validate(team, unique=("name",))
+        checks.validate(team)
+        if Team.objects.filter(name__iexact=team.name).exclude(pk=team.pk).exists():
+            raise ValidationError({"name": f"There is already a team “{team.name}”."})
         team.save()
         if "members" in data:
             held = {user.username: user for user in team.members.all()}
@@ -101,6 +112,16 @@ def save_team(actor: User, team: Team | None, data: Data) -> Team:
             team.members.set([held.get(str(member)) or checks.find_user(member, "members") for member in wanted])
         audit.record_save(actor, team, before)
         return team
+
+
+def set_teams(actor: User, user: User, teams: Collection[Team]) -> None:
+    """Make the user a member of just these teams."""
+    with checks.change():
+        checks.require_admin(actor)
+        for team in sorted({*teams} ^ {*user.teams.all()}, key=lambda team: team.pk):
+            before = audit.snapshot(checks.locked(team))
+            (team.members.add if team in teams else team.members.remove)(user)
+            audit.record_save(actor, team, before)
 
 
 def delete_team(actor: User, team: Team) -> None:

@@ -12,3 +12,13 @@ for (const select of document.querySelectorAll("[data-guess-zone] select[name=ti
   const names = [...select.options].map((option) => option.value);
   select.value = names.includes(zone) ? zone : (names.find((name) => canonical(name) === zone) ?? select.value);
 }
+
+// Narrows a long list of boxes. What is ticked and hidden is still submitted.
+for (const search of document.querySelectorAll("[data-narrow-picks]")) {
+  search.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
+  search.addEventListener("input", () => {
+    for (const label of search.parentElement.querySelectorAll(".picks label")) {
+      label.hidden = !label.textContent.toLowerCase().includes(search.value.trim().toLowerCase());
+    }
+  });
+}

@@ -91,7 +91,7 @@ def test_a_link_ends_after_three_days_or_with_deactivation(admin, owner, client)
 def test_a_reset_ends_the_old_password_and_sessions_and_lifts_a_block(admin, owner, stranger, client):
     client.force_login(owner)
     path = link(admin, owner)
-    assert client.get("/jobs/").url.startswith("/sign-in/")
+    assert client.get("/profile/").url.startswith("/sign-in/")
     assert [attempt("owner").status_code for _ in range(5)] == [200] * 4 + [429]
     assert client.post(path, NEW).url == "/"
     assert attempt("owner", NEW["password"]).status_code == 302

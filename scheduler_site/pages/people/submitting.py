@@ -1,4 +1,4 @@
-"""The steps that these pages' forms share."""
+"""The steps that these pages share."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +9,10 @@ from django.core.exceptions import ValidationError
 from django.forms import BaseForm
 from django.http import HttpRequest
 
+from accounts.models import User
+from operations.checks import require_admin
 from scheduler_site.pages.forms import add_errors
+from scheduler_site.pages.lookup import actor
 
 
 def posted(request: HttpRequest) -> Any:
@@ -31,3 +34,12 @@ def refusals_as_messages(request: HttpRequest) -> Iterator[None]:
         yield
     except ValidationError as error:
         messages.error(request, " ".join(error.messages))
+
+
+def administrator(request: HttpRequest) -> User:
+    require_admin(actor(request))
+    return actor(request)
+
+
+def searched(request: HttpRequest) -> str:
+    return request.GET.get("q", "").replace("\0", "").strip()[:200]

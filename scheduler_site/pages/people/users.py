@@ -1,0 +1,151 @@
+"""Administering users."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.contrib.auth.forms import UsernameField
+from django.core.paginator import Paginator
+from django.db.models import Count, Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
+
+from accounts.models import Priority, Team, User
+from common.db import writing
+from jobs.models import Job
+from operations import checks, handover, invitations, people
+from scheduler_site.pages.people.passwords import PASSWORD_RULE, password_field
+from scheduler_site.pages.people.profile import ProfileForm
+from scheduler_site.pages.people.submitting import administrator, posted, refusals_as_messages, refusals_on, searched
+
+PAGE_SIZE = 50
+
+
+class UserForm(ProfileForm):
+    username = UsernameField(max_length=150, help_text="Letters, digits and @ . + - _")
+    trusted = forms.BooleanField(
+        required=False, help_text="May write scripts, SQL and free URLs. That is a shell on the workers."
+    )
+    is_superuser = forms.BooleanField(
+        label="Administrator", required=False, help_text="Sees and changes everything, and manages users."
+    )
+    priority = forms.TypedChoiceField(
+        choices=[(level.value, level.label.capitalize()) for level in Priority],
+        coerce=int,
+        initial=Priority.MEDIUM,
+        help_text="In a queue, this counts before a job's own priority.",
+    )
+    os_account = forms.CharField(
+        label="Operating-system account",
+        required=False,
+        help_text="Their scripts run as this account, which needs a worker that runs as root. Empty: the worker's own.",
+    )
+    teams = forms.ModelMultipleChoiceField(Team.objects.all(), required=False, widget=forms.CheckboxSelectMultiple)
+
+    def save(self, admin: User, user: User | None) -> User:
+        data = dict(self.cleaned_data)
+        teams = list(data.pop("teams"))
+        with writing():
+            user = people.save_user(admin, user, data)
+            people.set_teams(admin, user, teams)
+            return user
+
+
+class NewUserForm(UserForm):
+    password = password_field(
+        "Password", required=False, help_text=f"Leave it empty to get an invitation link. {PASSWORD_RULE}"
+    )
+
+
+def person(request: HttpRequest, pk: int) -> User:
+    administrator(request)
+    return get_object_or_404(User, pk=checks.id_of(pk))
+
+
+@require_safe
+def listing(request: HttpRequest) -> HttpResponse:
+    administrator(request)
+    words, active = searched(request), request.GET.get("show") != "deactivated"
+    users = User.objects.filter(is_active=active).prefetch_related("teams")
+    for word in words.split():
+        users = users.filter(
+            Q(username__icontains=word)
+            | Q(email__icontains=word)
+            | Q(first_name__icontains=word)
+            | Q(last_name__icontains=word)
+        )
+    page = Paginator(users, PAGE_SIZE).get_page(request.GET.get("page"))
+    jobs = dict(Job.objects.filter(owner__in=list(page)).order_by().values_list("owner").annotate(Count("pk")))
+    totals = dict(User.objects.order_by().values_list("is_active").annotate(Count("pk")))
+    tabs = [
+        {"label": "Active", "url": "/users/", "active": active, "count": totals.get(True, 0)},
+        {"label": "Deactivated", "url": "?show=deactivated", "active": not active, "count": totals.get(False, 0)},
+    ]
+    rows = [(user, jobs.get(user.pk, 0)) for user in page]
+    return render(
+        request, "people/users.html", {"page": page, "rows": rows, "tabs": tabs, "q": words, "active": active}
+    )
+
+
+@never_cache
+def new(request: HttpRequest) -> HttpResponse:
+    admin = administrator(request)
+    form = NewUserForm(posted(request), initial={"timezone": admin.timezone})
+    if form.is_valid():
+        with refusals_on(form):
+            user = form.save(admin, None)
+            if not user.has_usable_password():
+                return _new_link(request, admin, user)
+            messages.success(request, f"{user} can now sign in.")
+            return redirect("users")
+    return render(request, "people/user_new.html", {"form": form})
+
+
+def edit(request: HttpRequest, pk: int) -> HttpResponse:
+    user = person(request, pk)
+    initial: dict[str, Any] = {name: getattr(user, name) for name in people.ADMIN_FIELDS}
+    form = UserForm(posted(request), initial={**initial, "teams": user.teams.all()})
+    if form.is_valid():
+        with refusals_on(form):
+            saved = form.save(administrator(request), user)
+            messages.success(request, f"{saved} is saved.")
+            return redirect("profile" if saved == request.user and not saved.is_admin else "users")
+    held = {name: rows.count() for name, rows in handover.holdings(user).items()}
+    return render(
+        request, "people/user.html", {"form": form, "person": user, "held": held, "holds": any(held.values())}
+    )
+
+
+@require_POST
+@never_cache
+def invite(request: HttpRequest, pk: int) -> HttpResponse:
+    user = person(request, pk)
+    with refusals_as_messages(request):
+        return _new_link(request, administrator(request), user)
+    return redirect("user", pk)
+
+
+def _new_link(request: HttpRequest, admin: User, user: User) -> HttpResponse:
+    context = {"person": user, "link": invitations.invite(admin, user), "days": invitations.GOOD_FOR.days}
+    return render(request, "people/link.html", context)
+
+
+@require_POST
+def reactivate(request: HttpRequest, pk: int) -> HttpResponse:
+    user = person(request, pk)
+    with refusals_as_messages(request):
+        people.save_user(administrator(request), user, {"is_active": True})
+        messages.success(request, f"{user} is active again. Consent to run as them must be given anew.")
+    return redirect("user", pk)
+
+
+@require_POST
+def delete(request: HttpRequest, pk: int) -> HttpResponse:
+    user = person(request, pk)
+    with refusals_as_messages(request):
+        people.delete_user(administrator(request), user)
+        messages.success(request, f"{user} is deleted.")
+        return redirect("users")
+    return redirect("user", pk)
