@@ -1,9 +1,11 @@
 from django.urls import include, path
 
 from scheduler_site.health import healthz
+from scheduler_site.metrics import metrics
 
 urlpatterns = [
     path("healthz", healthz, name="healthz"),
+    path("metrics", metrics, name="metrics"),
     path("api/", include("scheduler_site.api.urls")),
     path("", include("scheduler_site.pages.urls")),
 ]

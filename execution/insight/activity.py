@@ -31,8 +31,8 @@ class Underway:
     run_id: int
     job_name: str
     state: str
-    reason: str
-    since: datetime | None
+    # How long it has been running or queued, to the second.
+    length: timedelta
 
 
 @dataclass(frozen=True)
@@ -62,14 +62,18 @@ def last_night(user: User, now: datetime) -> Night:
     return Night(start, stop, {state: n for state, n in counts.items() if n}, late, total, total == MOST_COUNTED)
 
 
-def present(user: User, most: int = 6) -> Present:
+def present(user: User, now: datetime, most: int = 6) -> Present:
     """The runs that have gone on longest, then the head of the queue, then those that wait."""
     runs = Run.objects.allowing(user).filter(state__in=UNFINISHED)
     counts = dict.fromkeys((state.value for state in UNFINISHED), 0)
     counts.update(runs.order_by().values_list("state").annotate(runs=Count("*")))
     running_first = runs.alias(runs=Q(state=State.RUNNING)).order_by("-runs", "state", "rank", "id")
-    rows = running_first.values_list("pk", "job_name", "state", "reason", "attempt_started_at", "queued_at")[:most]
-    return Present(counts, [Underway(*row[:4], row[4] if row[2] == State.RUNNING else row[5]) for row in rows])
+    rows = running_first.values_list("pk", "job_name", "state", "attempt_started_at", "queued_at")[:most]
+    found = []
+    for pk, name, state, started_at, queued_at in rows:
+        length = now - ((started_at if state == State.RUNNING else queued_at) or now)
+        found.append(Underway(pk, name, state, timedelta(seconds=max(0, length // timedelta(seconds=1)))))
+    return Present(counts, found)
 
 
 def next_fires(user: User, now: datetime, most: int = 6) -> list[NextFire]:

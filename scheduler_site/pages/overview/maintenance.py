@@ -1,0 +1,48 @@
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django.views.decorators.http import require_http_methods, require_POST
+
+from execution.insight.pauses import losses
+from execution.models import Pause, Run, State
+from operations import maintenance
+from operations.checks import require_admin
+from scheduler_site.pages.forms import add_errors
+from scheduler_site.pages.lookup import actor
+from scheduler_site.pages.overview.forms import PauseForm
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def maintenance_page(request: HttpRequest) -> HttpResponse:
+    require_admin(actor(request))
+    form = PauseForm(request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        try:
+            maintenance.pause(actor(request), form.cleaned_data["message"])
+        except ValidationError as error:
+            add_errors(form, error)
+        else:
+            return redirect("/maintenance/")
+    pause = Pause.objects.first()
+    context = {
+        "form": form,
+        "pause": pause,
+        "paused": pause and not pause.ended_at,
+        "losses": pause and losses(pause, timezone.now()),
+        "running": Run.objects.filter(state=State.RUNNING).count(),
+        "queued": Run.objects.filter(state=State.QUEUED).count(),
+    }
+    return render(request, "overview/maintenance.html", context)
+
+
+@require_POST
+def resume(request: HttpRequest) -> HttpResponse:
+    try:
+        maintenance.resume(actor(request))
+    except ValidationError as error:
+        messages.warning(request, " ".join(error.messages))
+    else:
+        messages.success(request, "Everything is running again.")
+    return redirect("/maintenance/")
