@@ -6,6 +6,7 @@ from scheduler_site.metrics import metrics
 urlpatterns = [
     path("healthz", healthz, name="healthz"),
     path("metrics", metrics, name="metrics"),
+    path("", include("scheduler_site.transfer.urls")),
     path("api/", include("scheduler_site.api.urls")),
     path("", include("scheduler_site.pages.urls")),
 ]

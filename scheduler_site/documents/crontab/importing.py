@@ -20,6 +20,7 @@ from scheduler_site.documents.outcome import Change, Outcome, Refused, faults_of
 from triggers.schedule import parse_schedule
 
 SERVICE = "crontab"
+NEEDS_TRUST = "Only a trusted user may import a crontab, since its jobs are scripts."
 _LABEL_CHARACTERS = 48
 _DESCRIPTION_CHARACTERS = 2000
 # Options of cronie and the BSDs: mail only on failure, log nothing, and never overlap.
@@ -56,7 +57,7 @@ def import_crontab(
     outcome = Outcome(dry_run)
     with outcome.reading():
         if not actor.may_author:
-            raise Refused(0, "Only a trusted user may import a crontab, since its jobs are scripts.")
+            raise Refused(0, NEEDS_TRUST)
         try:
             known_zone(zone := zone or actor.timezone)
         except ValidationError as error:

@@ -29,14 +29,9 @@ def export(reader: User | None, jobs: Collection[Job] = ()) -> str:
     paragraphs = [f"{HEADING}version: {VERSION}\n"]
     for section in SECTIONS:
         if entries := _entries(section, selection[section.model], reader):
-            title, _, body = dump({section.title: entries}).partition("
-")
+            title, _, body = dump({section.title: entries}).partition("\n")
             # An empty line between entries. The lines of a block are indented further, so none of them matches.
-            paragraphs.append(title + "
-" + body.replace("
-  - ", "
-
-  - "))
+            paragraphs.append(title + "\n" + body.replace("\n  - ", "\n\n  - "))
     return "\n".join(paragraphs)
 
 

@@ -57,10 +57,10 @@ def _pair(entries: list[Entry], stored: dict[Trigger, Entry]) -> dict[int, Trigg
         taken = set(pairs.values())
         free = {trigger: feature(entry) for trigger, entry in stored.items() if trigger not in taken}
         for index, entry in enumerate(entries):
-            if index not in pairs and (wanted := feature(entry)) is not None:
-                if match := next((trigger for trigger, found in free.items() if found == wanted), None):
-                    pairs[index] = match
-                    del free[match]
+            wanted = None if index in pairs else feature(entry)
+            if wanted and (match := next((trigger for trigger, found in free.items() if found == wanted), None)):
+                pairs[index] = match
+                del free[match]
     return pairs
 
 

@@ -1,0 +1,1 @@
+"""Working examples for an empty instance. They need no outside service."""

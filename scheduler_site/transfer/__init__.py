@@ -1,0 +1,1 @@
+"""The pages and the API routes for files. They stand above the three doors because each needs two of them."""

@@ -1,0 +1,69 @@
+from typing import Any, cast
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_http_methods, require_safe
+
+from accounts.models import User
+from jobs.models import Job
+from scheduler_site.documents.outcome import Outcome
+from scheduler_site.transfer.choosing import export_for
+from scheduler_site.transfer.forms import CrontabForm, DefinitionsForm, FileForm
+
+MOST_CHANGES_SHOWN = 300
+MOST_JOBS_OFFERED = 200
+_TABS = {"Import a crontab": "/transfer/", "Apply a file": "/transfer/apply/", "Export": "/transfer/export/"}
+
+
+def _page(request: HttpRequest, template: str, **context: Any) -> HttpResponse:
+    tabs = [{"label": label, "url": url, "active": url == request.path} for label, url in _TABS.items()]
+    return render(request, f"transfer/{template}.html", {"tabs": tabs, **context})
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def crontab(request: HttpRequest) -> HttpResponse:
+    return _preview_or_save(request, CrontabForm, "crontab", zone=cast(User, request.user).timezone)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def apply(request: HttpRequest) -> HttpResponse:
+    return _preview_or_save(request, DefinitionsForm, "apply")
+
+
+def _preview_or_save(request: HttpRequest, form_class: type[FileForm], template: str, **initial: str) -> HttpResponse:
+    form = form_class(request.POST, request.FILES) if request.method == "POST" else form_class(initial=initial)
+    if not form.is_valid():
+        return _page(request, template, form=form)
+    # Only what was previewed is saved. An edit made since gets a preview of its own.
+    confirmed = request.POST.get("confirm")
+    outcome = form.run(cast(User, request.user), dry_run=confirmed != form.digest())
+    return _page(
+        request,
+        template,
+        form=form,
+        outcome=outcome,
+        edited=confirmed and outcome.dry_run,
+        changes=outcome.differences[:MOST_CHANGES_SHOWN],
+        more=max(0, len(outcome.differences) - MOST_CHANGES_SHOWN),
+        problems=_with_their_lines(outcome, form.cleaned_data["text"]),
+    )
+
+
+def _with_their_lines(outcome: Outcome, text: str) -> list[dict[str, Any]]:
+    lines = ["", *text.split("\n"), ""]
+    return [{**problem._asdict(), "source": lines[problem.line].strip()[:200]} for problem in outcome.problems]
+
+
+@require_safe
+def export(request: HttpRequest) -> HttpResponse:
+    user, search = cast(User, request.user), request.GET.get("q", "").replace("\0", "").strip()[:200]
+    jobs = Job.objects.allowing(user).filter(name__icontains=search).select_related("owner")
+    offered = list(jobs[: MOST_JOBS_OFFERED + 1])
+    return _page(request, "export", jobs=offered[:MOST_JOBS_OFFERED], cut=len(offered) > MOST_JOBS_OFFERED, q=search)
+
+
+@require_safe
+def download(request: HttpRequest) -> HttpResponse:
+    text = export_for(cast(User, request.user), request.GET.get("all") == "true", request.GET.getlist("job"))
+    headers = {"Content-Disposition": 'attachment; filename="duebell.yaml"', "Cache-Control": "no-store"}
+    return HttpResponse(text, content_type="application/yaml; charset=utf-8", headers=headers)

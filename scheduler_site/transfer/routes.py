@@ -1,0 +1,138 @@
+"""The API's routes for files. A file is the body itself, or the `text` of a JSON body."""
+
+from collections.abc import Mapping
+from typing import IO, Any
+
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.http import HttpResponse
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.parsers import BaseParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from scheduler_site.api.bodies import ObjectParser
+from scheduler_site.api.translation import translate
+from scheduler_site.api.views import Single
+from scheduler_site.documents import crontab, definitions, yaml_reading
+from scheduler_site.documents.outcome import Outcome, Refused
+from scheduler_site.documents.text import text_of
+from scheduler_site.transfer.choosing import export_for
+
+
+class FileParser(BaseParser):
+    media_type = "text/plain"
+
+    def parse(
+        self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
+    ) -> dict[str, str]:
+        assert parser_context
+        most = parser_context["view"].most_bytes
+        try:
+            return {"text": text_of(stream.read(most + 1), most)}
+        except Refused as refusal:
+            raise ValidationError({"text": str(refusal.problem)}) from None
+
+
+class ExportQuerySerializer(serializers.Serializer):
+    all = serializers.BooleanField(required=False, help_text="Everyone's definitions; for administrators.")
+    job = serializers.IntegerField(required=False, help_text="Only this job and what it needs. May be repeated.")
+
+
+class ApplyOptionsSerializer(serializers.Serializer):
+    dry_run = serializers.BooleanField(required=False, help_text="Show what would change, and save nothing.")
+
+
+class CrontabOptionsSerializer(ApplyOptionsSerializer):
+    kind = serializers.ChoiceField(crontab.KINDS, required=False, help_text="Left out: told from the lines.")
+    timezone = serializers.CharField(required=False, help_text="Where there is no CRON_TZ. Left out: the caller's.")
+    folder = serializers.CharField(required=False)
+
+
+class DefinitionsSerializer(ApplyOptionsSerializer):
+    text = serializers.CharField(trim_whitespace=False)
+
+
+class CrontabSerializer(CrontabOptionsSerializer):
+    text = serializers.CharField(trim_whitespace=False)
+
+
+class FileChangeSerializer(serializers.Serializer):
+    line = serializers.IntegerField()
+    action = serializers.ChoiceField(["add", "change", "keep"])
+    kind = serializers.CharField()
+    name = serializers.CharField()
+    difference = serializers.CharField()
+    schedule = serializers.CharField(help_text="For a crontab's line, in words.")
+
+
+class FileNoteSerializer(serializers.Serializer):
+    line = serializers.IntegerField()
+    message = serializers.CharField()
+
+
+class FileOutcomeSerializer(serializers.Serializer):
+    saved = serializers.BooleanField()
+    summary = serializers.CharField()
+    changes = FileChangeSerializer(many=True)
+    notes = FileNoteSerializer(many=True)
+
+
+def _takes_a_file(body: type[serializers.Serializer], options: type[serializers.Serializer]) -> Any:
+    request = {"application/json": body, "text/plain": OpenApiTypes.STR}
+    return extend_schema(tags=["files"], request=request, parameters=[options], responses=FileOutcomeSerializer)
+
+
+class Export(Single):
+    @extend_schema(
+        tags=["files"], parameters=[ExportQuerySerializer], responses={(200, "application/yaml"): OpenApiTypes.STR}
+    )
+    def show(self, request: Request) -> HttpResponse:
+        """The caller's definitions as YAML, without secrets."""
+        everything = bool(self.query(ExportQuerySerializer).get("all"))
+        text = export_for(self.actor, everything, request.query_params.getlist("job"))
+        return HttpResponse(text, content_type="application/yaml; charset=utf-8")
+
+
+class _TakesAFile(Single):
+    parser_classes = (FileParser, ObjectParser)
+    serializer_class = FileOutcomeSerializer
+
+    def given(self, serializer_class: type[serializers.Serializer]) -> dict[str, Any]:
+        """Options come from the query or the JSON body."""
+        query, body = self.request.query_params.dict(), self.request.data
+        if twice := query.keys() & body.keys():
+            raise ValidationError(dict.fromkeys(twice, "Give this in the query or in the body, not in both."))
+        data = translate(serializer_class(), {**query, **body})
+        if data.get("dry_run", False) is None:
+            raise ValidationError({"dry_run": "Give true or false."})
+        return data
+
+    def answer(self, outcome: Outcome) -> Response:
+        if outcome.problems:
+            raise ValidationError({"text": [str(problem) for problem in outcome.problems]})
+        return self.reply(outcome)
+
+
+class Apply(_TakesAFile):
+    most_bytes = yaml_reading.MAX_BYTES
+
+    @_takes_a_file(DefinitionsSerializer, ApplyOptionsSerializer)
+    def send(self, request: Request) -> Response:
+        """Add and change what a YAML file defines, with the caller's rights, all or nothing."""
+        data = self.given(DefinitionsSerializer)
+        return self.answer(definitions.apply(self.actor, data["text"], data.get("dry_run", False)))
+
+
+class ImportCrontab(_TakesAFile):
+    most_bytes = crontab.MAX_BYTES
+
+    @_takes_a_file(CrontabSerializer, CrontabOptionsSerializer)
+    def send(self, request: Request) -> Response:
+        """Make a job of each line of a crontab, all or nothing. For trusted users."""
+        if not self.actor.may_author:
+            raise PermissionDenied(crontab.NEEDS_TRUST)
+        data = self.given(CrontabSerializer)
+        options = (data.get(name) or "" for name in ("kind", "timezone", "folder"))
+        return self.answer(crontab.import_crontab(self.actor, data["text"], data.get("dry_run", False), *options))
