@@ -1,13 +1,33 @@
 """Public holidays from the `holidays` library, which is large and so imported only when a country is named."""
 
+import re
 from datetime import date
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 
 class PublicYear(NamedTuple):
     holidays: dict[date, str]
     make_up_days: frozenset[date]
+
+
+@cache
+def country_names() -> dict[str, str]:
+    """By code, in the order of the names."""
+    from holidays.registry import COUNTRIES
+
+    names = {code: re.sub(r"(?<=[a-zS])(?=[A-Z][a-z])", " ", name) for name, code, *_ in COUNTRIES.values()}
+    return dict(sorted(names.items(), key=lambda item: item[1]))
+
+
+@lru_cache(maxsize=64)
+def region_names(country: str) -> dict[str, str]:
+    if country not in country_names():
+        return {}
+    import holidays
+
+    known = holidays.country_holidays(country)
+    return {code: next(iter(aliases), code) for code, aliases in known.get_subdivision_aliases().items()}
 
 
 def country_code(country: str) -> str:

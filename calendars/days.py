@@ -2,7 +2,8 @@
 
 import json
 from calendar import day_name, monthrange
-from datetime import date
+from collections.abc import Iterator
+from datetime import date, timedelta
 from functools import lru_cache
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -33,8 +34,12 @@ DayList = Annotated[list[Day], Field(max_length=MAX_DATES), AfterValidator(lambd
 Name = Annotated[str, Field(max_length=200)]
 
 
+def days_from(first: date, last: date) -> Iterator[date]:
+    return (first + timedelta(offset) for offset in range((last - first).days + 1))
+
+
 class Rule(BaseModel):
-    """A holiday in every month, or in one `month` of every year: on a `day`, or on the `nth` `weekday`. -1 is the last."""
+    """A holiday in every month, or in one `month` each year: on a `day`, or on the `nth` `weekday`. -1 is the last."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 

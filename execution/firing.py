@@ -93,6 +93,13 @@ def record_fires(
     return len(handled)
 
 
+def record_displaced(trigger: Trigger, displaced: Sequence[Record], now: datetime, absence: Absence) -> None:
+    """Record fires that a change has put before `handled_until`, where no dispatcher looks. The job is locked."""
+    batch = _Batch([trigger], now, absence)
+    batch.runs = [batch._run(trigger, record, absence) for record in displaced]
+    batch.follow_up([trigger], admit(batch.runs, now))
+
+
 class _Batch:
     def __init__(self, triggers: Sequence[Trigger], now: datetime, absence: Absence | None) -> None:
         self.now, self.absence = now, absence

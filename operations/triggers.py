@@ -13,6 +13,8 @@ from execution.models import Pause, Run
 from jobs.models import Job
 from jobs.parameters import clean_arguments
 from operations import audit, checks, consent, planning
+from operations.calendar_handover import hand_over, recorded_until
+from operations.calendar_shifts import Version
 from operations.checks import Data
 from triggers.models import SCHEDULE_FIELDS, Trigger
 from triggers.schedule import ScheduleError, parse_schedule
@@ -139,6 +141,8 @@ def _change_schedule(trigger: Trigger, stored: Trigger | None, now: datetime, ca
         firing.record_fires([stored], now, absence)
         trigger.handled_until, trigger.fired = max(now, stored.handled_until), stored.fired
     registering = stored is None or _differs(trigger, stored, _REGISTERED)
+    if registering:
+        trigger.handled_until = recorded_until(trigger, now)
     if registering and carried:
         trigger.fired = carried.fired
     elif registering:
@@ -159,3 +163,6 @@ def _change_schedule(trigger: Trigger, stored: Trigger | None, now: datetime, ca
     if trigger.follows_last_run and open_runs([trigger.job_id])[trigger.job_id]:
         trigger.next_fire_at = trigger.due_at = None
     trigger.save()
+    if stored and not registering:
+        old, new = (Version(each, (each.calendar or Calendar.default()).days()) for each in (stored, trigger))
+        hand_over(old, new, now, "the trigger's holiday settings were changed")

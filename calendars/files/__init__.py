@@ -1,4 +1,4 @@
-"""Calendars as ICS and CSV files. An import is `save_calendar(actor, calendar, merged(calendar, read_days(content)))`."""
+"""Calendars as ICS and CSV files. To import one, give `merged(calendar, read_days(content))` to `save_calendar`."""
 
 import re
 

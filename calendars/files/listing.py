@@ -1,12 +1,11 @@
 """The days that a file lists, on their way into or out of a calendar."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import date, timedelta
+from datetime import date
 from typing import Any, NamedTuple
 
 from calendars import countries
-from calendars.days import MAX_DATES, UNNAMED_HOLIDAY
+from calendars.days import MAX_DATES, UNNAMED_HOLIDAY, days_from
 from calendars.models import Calendar
 from common.tables import refusal
 
@@ -52,10 +51,6 @@ class Listing:
                 self.by_date[day] = ListedDay(day, name, working)
         if len(self.by_date) > MAX_DATES:
             raise refusal(f"The file lists more than the limit of {MAX_DATES:,} days.")
-
-
-def days_from(first: date, last: date) -> Iterator[date]:
-    return (first + timedelta(offset) for offset in range((last - first).days + 1))
 
 
 def merged(calendar: Calendar, listing: Listing, replace: bool = False) -> dict[str, Any]:
