@@ -24,6 +24,7 @@ from common.typed import parse_date
 MAX_DATES = 10_000
 MAX_RULES = 100
 UNNAMED_HOLIDAY = "a holiday"
+UNNAMED_RULE = "a recurring holiday"
 
 DayKind = Literal["working", "forced", "make_up", "weekend", "public", "rule", "own"]
 WeekdayName = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
@@ -118,7 +119,7 @@ class Days:
             return "public", public.holidays[day]
         for rule in self._spec.rules:
             if rule.matches(day):
-                return "rule", rule.name or "a recurring holiday"
+                return "rule", rule.name or UNNAMED_RULE
         if day.weekday() not in self._weekend:
             return "working", None
         return ("make_up", None) if day in public.make_up_days else ("weekend", day_name[day.weekday()])

@@ -1,0 +1,108 @@
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods, require_POST
+
+from accounts.models import Level, User
+from common.fields import PairsField
+from common.words import plural
+from jobs.models import Target
+from operations.target_import import MAX_ROWS, import_targets
+from operations.targets import delete_target, save_target
+from scheduler_site.pages.forms import add_errors
+from scheduler_site.pages.lookup import actor, reach
+from scheduler_site.pages.targets.listing import asked
+from scheduler_site.pages.uploads import UploadForm, fingerprint, is_confirmed
+
+ROWS_SHOWN = 200
+
+
+class TargetForm(forms.Form):
+    path = forms.CharField(
+        max_length=250,
+        help_text="Words joined by dots. The mask hosts.prod.* matches hosts.prod.db01.",
+        widget=forms.TextInput({"placeholder": "hosts.prod.db01", "spellcheck": "false", "autocapitalize": "off"}),
+    )
+    attributes = PairsField(
+        required=False, help_text="One on a line. A script reads address=10.0.0.1 as $TARGET_ADDRESS. Not for secrets."
+    )
+
+    def __init__(self, user: User, target: Target, data: Any) -> None:
+        owner = str(target.owner if target.pk else user)
+        super().__init__(data, initial={"path": target.path, "attributes": target.attributes, "owner": owner})
+        self.stored = target.attributes
+        self.fields["attributes"].widget.attrs["rows"] = 6
+        if user.is_admin:
+            usernames = {owner, *User.objects.filter(is_active=True).values_list("username", flat=True)}
+            self.fields["owner"] = forms.ChoiceField(
+                choices=[(name, name) for name in sorted(usernames)], required=False
+            )
+
+    def clean_attributes(self) -> dict[str, Any]:
+        """A number that was not edited stays a number."""
+        shown = self.fields["attributes"].to_python(self.stored) or {}
+        typed = self.cleaned_data["attributes"]
+        return {name: self.stored[name] if shown.get(name) == text else text for name, text in typed.items()}
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def edit(request: HttpRequest, pk: int | None = None) -> HttpResponse:
+    stored = None if pk is None else reach(request, Target, pk, Level.EDIT)
+    posted = request.POST if request.method == "POST" else None
+    form = TargetForm(actor(request), stored or Target(path=asked(request, "path")), posted)
+    if form.is_valid():
+        try:
+            saved = save_target(actor(request), stored, form.cleaned_data)
+        except ValidationError as error:
+            add_errors(form, error)
+        else:
+            messages.success(request, f"{saved} is saved.")
+            return redirect(f"/targets/{saved.pk}/")
+    back = f"/targets/{pk}/" if stored else "/targets/"
+    return render(request, "targets/form.html", {"form": form, "target": stored, "back": back})
+
+
+@require_POST
+def delete(request: HttpRequest, pk: int) -> HttpResponse:
+    target = reach(request, Target, pk, Level.OWN)
+    try:
+        delete_target(actor(request), target)
+    except ValidationError as error:
+        messages.error(request, " ".join(error.messages))
+    else:
+        messages.success(request, f"{target} is deleted.")
+    return redirect("/targets/")
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def import_file(request: HttpRequest) -> HttpResponse:
+    form = UploadForm(request.POST, request.FILES) if request.method == "POST" else UploadForm()
+    context: dict[str, Any] = {"form": form, "most": MAX_ROWS}
+    if form.is_valid():
+        content, encoding = form.cleaned_data["content"], form.cleaned_data["encoding"]
+        review = fingerprint(content, encoding)
+        confirmed = is_confirmed(request, review)
+        try:
+            result = import_targets(actor(request), content, dry_run=not confirmed, encoding=encoding)
+        except ValidationError as error:
+            add_errors(form, error)
+        else:
+            if confirmed:
+                added = plural(len(result.created), "target")
+                messages.success(request, f"Added {added} and changed {len(result.changed):,}.")
+                return redirect("/targets/")
+            # What overwrites comes first.
+            rows = [(old.path, False, _differences(old, new)) for old, new in result.changed[:ROWS_SHOWN]]
+            rows += [(new.path, True, _differences(Target(), new)) for new in result.created[: ROWS_SHOWN - len(rows)]]
+            context |= {"result": result, "review": review, "rows": rows}
+            context["count"] = len(result.created) + len(result.changed)
+    return render(request, "targets/import.html", context)
+
+
+def _differences(old: Target, new: Target) -> list[tuple[str, Any, Any]]:
+    values = [(name, old.attributes.get(name), new.attributes.get(name)) for name in old.attributes | new.attributes]
+    return [(name, before, after) for name, before, after in values if before != after]
