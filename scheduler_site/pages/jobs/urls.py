@@ -1,1 +1,16 @@
-urlpatterns: list = []
+from django.urls import path
+
+from scheduler_site.pages.jobs import actions, detail, editing, listing
+
+urlpatterns = [
+    path("jobs/", listing.job_list),
+    path("jobs/new/", editing.job_form),
+    path("jobs/bulk/", actions.bulk),
+    path("jobs/<int:pk>/", detail.job_page),
+    path("jobs/<int:pk>/edit/", editing.job_form),
+    path("jobs/<int:pk>/run/", actions.run),
+    path("jobs/<int:pk>/copy/", actions.copy),
+    path("jobs/<int:pk>/enable/", actions.enable),
+    path("jobs/<int:pk>/disable/", actions.disable),
+    path("jobs/<int:pk>/delete/", actions.remove),
+]
