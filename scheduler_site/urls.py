@@ -10,3 +10,4 @@ urlpatterns = [
     path("api/", include("scheduler_site.api.urls")),
     path("", include("scheduler_site.pages.urls")),
 ]
+handler404 = "scheduler_site.api.errors.not_found"

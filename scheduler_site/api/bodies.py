@@ -8,7 +8,7 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from rest_framework.exceptions import NotAcceptable
 from rest_framework.negotiation import DefaultContentNegotiation
-from rest_framework.parsers import BaseParser, JSONParser
+from rest_framework.parsers import BaseParser
 from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 
@@ -17,8 +17,10 @@ from common.validation import storable
 _UNSTORABLE = "This holds a character, a number or a depth of nesting that cannot be stored."
 
 
-class ObjectParser(JSONParser):
+class ObjectParser(BaseParser):
     """One JSON object of bounded size, with nothing in it that a database would choke on."""
+
+    media_type = "application/json"
 
     def parse(
         self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None

@@ -3,13 +3,15 @@
 from typing import Any
 
 from django.core.exceptions import NON_FIELD_ERRORS, RequestDataTooBig, ValidationError
-from django.http import Http404
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.views.defaults import page_not_found
 from rest_framework import exceptions
 from rest_framework.response import Response
 
 from triggers.schedule import ScheduleError
 
 WHOLE_REQUEST = "non_field_errors"
+_NOT_FOUND = "There is no such thing, or you may not see it."
 
 
 def handle(error: Exception, context: dict[str, Any]) -> Response | None:
@@ -25,8 +27,15 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, ValidationError):
         error = exceptions.ValidationError(_by_field(error))
     elif isinstance(error, Http404):
-        error = exceptions.NotFound("There is no such thing, or you may not see it.")
+        error = exceptions.NotFound(_NOT_FOUND)
     return exception_handler(error, context)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    """The site's answer to an address that matches no route."""
+    if request.path.startswith("/api/v1/"):
+        return JsonResponse({"detail": _NOT_FOUND}, status=404)
+    return page_not_found(request, exception)
 
 
 def _by_field(error: ValidationError) -> dict[str, Any]:

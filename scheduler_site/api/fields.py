@@ -7,6 +7,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from common.secrets import masked
+from common.validation import known_zone
 from triggers.schedule import KINDS
 
 
@@ -74,6 +75,13 @@ class Between(serializers.IntegerField):
         number = super().to_internal_value(data)
         self.run_validators(number)
         return number
+
+
+class Zone(serializers.CharField):
+    def to_internal_value(self, data: Any) -> str:
+        name = super().to_internal_value(data)
+        known_zone(name)
+        return name
 
 
 class Password(serializers.CharField):

@@ -23,8 +23,8 @@ class Resource(serializers.ModelSerializer):
     # Read-only fields that change by themselves, and so may be stale in an object that is sent back.
     volatile: Collection[str] = ()
 
-    def get_uniqueness_extra_kwargs(self, *_: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        return {}, {}
+    def get_uniqueness_extra_kwargs(self, field_names: Any, declared_fields: Any, extra_kwargs: Any) -> Any:
+        return extra_kwargs, {}
 
     def build_relational_field(self, field_name: str, relation_info: Any) -> tuple[Any, dict[str, Any]]:
         key = relation_info.model_field
@@ -42,6 +42,8 @@ def translate(serializer: Any, body: Mapping[str, Any]) -> dict[str, Any]:
         elif not fields[name].read_only:
             try:
                 data[name] = _read(fields[name], value)
+            except ValidationError as error:
+                errors[name] = error.messages
             except exceptions.ValidationError as error:
                 errors[name] = _messages(error.detail)
         elif instance is None or not _is_sent_back(serializer, name, body):
@@ -55,11 +57,12 @@ def translate(serializer: Any, body: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _read(field: Any, value: Any) -> Any:
-    if value is None or isinstance(field, serializers.BaseSerializer | Json):
+    if isinstance(field, serializers.BaseSerializer | Json):
         return value
     if not storable(value):
         raise exceptions.ValidationError("This holds a character that cannot be stored.")
-    if value == "" and not isinstance(field, serializers.BooleanField):
+    # Nothing stands for the default, but must not switch anything on.
+    if value in (None, "") and not isinstance(field, serializers.BooleanField):
         return None
     return field.to_internal_value(value)
 

@@ -7,6 +7,7 @@ from scheduler_site.api.routes import (
     audit,
     calendars,
     folders,
+    insight,
     jobs,
     library,
     maintenance,
@@ -36,10 +37,15 @@ _COLLECTIONS = {
     "audit": audit.Audit,
 }
 _SINGLES = {
+    "attention": insight.Insight.as_view({"get": "attention"}),
+    "queue": insight.Insight.as_view({"get": "queue"}),
+    "forecast": insight.Insight.as_view({"get": "forecast"}),
+    "forecast/fires": insight.Insight.as_view({"get": "fires"}),
     "profile": profile.Profile.as_view({"get": "show", "patch": "change"}),
     "maintenance": maintenance.Maintenance.as_view({"get": "show"}),
     "maintenance/pause": maintenance.Maintenance.as_view({"post": "pause"}),
     "maintenance/resume": maintenance.Maintenance.as_view({"post": "resume"}),
+    "maintenance/missed": maintenance.Maintenance.as_view({"get": "missed"}),
 }
 
 router = SimpleRouter()

@@ -1,9 +1,16 @@
 import json
+import os
+import socket
 
 import pytest
 from django.test import Client
 
 from operations.people import create_token
+from scheduler_site.api.reference import schema
+from tests.api import world
+
+# FUZZ=50 tries fifty times as many made-up requests.
+FUZZ = int(os.environ.get("FUZZ", 1))
 
 
 class Caller:
@@ -16,7 +23,7 @@ class Caller:
 
     def send(self, method, path, body=None, **options):
         content = body if isinstance(body, str | bytes) else "" if body is None else json.dumps(body)
-        url = path if "://" in path else f"/api/v1/{path}"
+        url = path if path.startswith(("/", "http:")) else f"/api/v1/{path}"
         return self.client.generic(method, url, content, **{"content_type": "application/json", **options})
 
     def _call(self, method, path, body, status):
@@ -56,3 +63,33 @@ def as_admin(admin):
 @pytest.fixture
 def as_stranger(stranger):
     return Caller(stranger)
+
+
+@pytest.fixture
+def made(as_admin):
+    return world.build(as_admin)
+
+
+@pytest.fixture
+def offline(monkeypatch):
+    """Made-up input must not make the product contact anything."""
+    tried = []
+
+    def refuse(*arguments, **options):
+        tried.append(arguments)
+        raise OSError("This test is offline.")
+
+    monkeypatch.setattr(socket.socket, "connect", refuse)
+    monkeypatch.setattr(socket, "getaddrinfo", refuse)
+    yield
+    assert tried == []
+
+
+def operations():
+    """Each (method, path, description) of the schema, less the Test routes, which reach out."""
+    return [
+        (method.upper(), path, operation)
+        for path, methods in schema()["paths"].items()
+        for method, operation in methods.items()
+        if not path.endswith("/test/")
+    ]

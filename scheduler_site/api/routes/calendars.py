@@ -11,12 +11,13 @@ from rest_framework.response import Response
 
 from accounts.models import Level
 from calendars import files
-from calendars.days import WEEKDAYS
-from calendars.files.listing import days_from
+from calendars.days import WEEKDAYS, days_from
 from calendars.models import Calendar
 from common.db import rehearsing
 from operations import calendars, checks
-from scheduler_site.api.fields import Between, Dates, Texts, TextsByName, Username
+from operations.calendar_impact import Change, impact_of
+from scheduler_site.api.answers import serializer_for
+from scheduler_site.api.fields import Between, Dates, Id, Texts, TextsByName, Username
 from scheduler_site.api.files import UploadSerializer, download
 from scheduler_site.api.lists import OwnedFilters, Whole
 from scheduler_site.api.routes.sharing import Shareable
@@ -66,6 +67,21 @@ class CalendarImportSerializer(serializers.Serializer):
     notes = Texts(required=True, help_text="What was left out or assumed.")
 
 
+class TriggerImpactSerializer(serializers.Serializer):
+    trigger = Id()
+    job = Id(source="trigger.job_id")
+    changes = serializer_for(Change)(many=True)
+    more = serializers.BooleanField(help_text="More of its fires change than are listed.")
+
+
+class ImpactSerializer(serializers.Serializer):
+    until = serializers.DateField(help_text="How far it looked.")
+    triggers = TriggerImpactSerializer(many=True)
+    hidden_triggers = serializers.IntegerField(help_text="Affected triggers that you may not see.")
+    hidden_jobs = serializers.IntegerField()
+    no_working_day = serializers.BooleanField()
+
+
 class Calendars(Shareable, Editable):
     queryset = Calendar.objects.select_related("owner")
     serializer_class = CalendarSerializer
@@ -83,6 +99,13 @@ class Calendars(Shareable, Editable):
             {"date": day, "name": days.holiday_name(day)} for day in days_from(date(year, 1, 1), date(year, 12, 31))
         )
         return self.page([day for day in named if day["name"]], HolidaySerializer)
+
+    @extend_schema(request=CalendarSerializer(partial=True), responses=ImpactSerializer)
+    @action(detail=True, methods=["post"])
+    def impact(self, request: Request, **_: str) -> Response:
+        """What a change would do to coming fires. It takes what PATCH takes, and saves nothing."""
+        calendar = self.get_object()
+        return Response(ImpactSerializer(impact_of(self.actor, calendar, self.body(instance=calendar))).data)
 
     @extend_schema(request=CalendarUploadSerializer, responses=CalendarImportSerializer)
     @action(detail=True, methods=["post"], url_path="import", parser_classes=[MultiPartParser])

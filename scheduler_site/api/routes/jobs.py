@@ -2,17 +2,21 @@ from typing import Any
 
 from django.db.models import Q
 from django.db.models.functions import Left
+from django.utils import timezone
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, status
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from execution.insight.why import Answer, why
 from jobs.models import AfterJob, Job, JobCondition
 from jobs.models.folders import clean_folder
 from operations import jobs, runs
+from scheduler_site.api.answers import serializer_for, shown
 from scheduler_site.api.fields import Day, Id, Object, Texts, TextsByName, Username
 from scheduler_site.api.lists import IdFilter, OwnedFilters, TextFilter, TruthFilter, Whole
+from scheduler_site.api.routes.insight import OneDaySerializer, day_and_zone
 from scheduler_site.api.routes.library import ParameterSerializer
 from scheduler_site.api.routes.runs import RunSerializer
 from scheduler_site.api.routes.sharing import Shareable
@@ -117,3 +121,11 @@ class Jobs(Shareable, Editable):
     def parameters(self, request: Request, **_: str) -> Response:
         """Collect the parameters of its tasks and conditions, and its own."""
         return self.page([found.model_dump() for found in self.get_object().declared()], ParameterSerializer)
+
+    @extend_schema(parameters=[OneDaySerializer], responses=serializer_for(Answer))
+    @action(detail=True)
+    def why(self, request: Request, **_: str) -> Response:
+        """Why it did or did not run on a day, or will or will not."""
+        job = self.get_object()
+        day, zone = day_and_zone(self.actor, self.query(OneDaySerializer))
+        return Response(shown(why(self.actor, job, day, timezone.now(), zone)))

@@ -1,10 +1,13 @@
+from django.utils import timezone
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from execution.insight.pauses import Losses, losses
 from execution.models import Pause
-from operations import maintenance
+from operations import checks, maintenance
+from scheduler_site.api.answers import serializer_for, shown
 from scheduler_site.api.fields import Instant
 from scheduler_site.api.views import Single
 
@@ -40,3 +43,10 @@ class Maintenance(Single):
         self.no_body()
         maintenance.resume(self.actor)
         return self.show(request)
+
+    @extend_schema(responses=serializer_for(Losses))
+    def missed(self, request: Request) -> Response:
+        """What the latest pause has cost. While it lasts, that is what resuming now would do. For administrators."""
+        checks.require_admin(self.actor)
+        latest = Pause.objects.first()
+        return Response(shown(losses(latest, timezone.now()) if latest else Losses([], 0)))

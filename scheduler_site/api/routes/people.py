@@ -14,8 +14,9 @@ from rest_framework.response import Response
 from accounts.models import Team, User
 from common.validation import storable
 from operations import handover, invitations, people
+from scheduler_site.api.answers import serializer_for, shown
 from scheduler_site.api.authentication import Administrators
-from scheduler_site.api.fields import Password, Texts, Username
+from scheduler_site.api.fields import Password, Username
 from scheduler_site.api.lists import TextFilter, TruthFilter
 from scheduler_site.api.translation import Resource
 from scheduler_site.api.views import ID, Editable
@@ -45,13 +46,6 @@ class InvitationSerializer(serializers.Serializer):
 class HeirSerializer(serializers.Serializer):
     heir = Username(required=True)
     dry_run = serializers.BooleanField(required=False)
-
-
-class HandoverSerializer(serializers.Serializer):
-    moved = serializers.DictField(child=serializers.IntegerField(), help_text="How many of each kind.")
-    renamed = Texts(required=True)
-    granted = Texts(required=True)
-    warnings = Texts(required=True)
 
 
 class UserFilters(django_filters.FilterSet):
@@ -101,13 +95,13 @@ class Users(Editable):
         held = handover.holdings(self.get_object())
         return Response({kind: list(rows.values_list("pk", flat=True)) for kind, rows in held.items()})
 
-    @extend_schema(request=HeirSerializer, responses=HandoverSerializer)
+    @extend_schema(request=HeirSerializer, responses=serializer_for(handover.Handover))
     @action(detail=True, methods=["post"], url_path="hand-over")
     def hand_over(self, request: Request, **_: str) -> Response:
         """Give all of their holdings to someone else."""
         user, data = self.get_object(), self.body(HeirSerializer)
         done = handover.hand_over(self.actor, user, data["heir"], bool(data.get("dry_run")))
-        return Response(HandoverSerializer(done).data)
+        return Response(shown(done))
 
 
 class Members(serializers.ListField):

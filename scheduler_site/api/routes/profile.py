@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.contrib.auth import authenticate
 from django.core.exceptions import ValidationError
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, status
@@ -10,21 +9,21 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.models import Token, User
-from operations import people
+from operations import checks, people
 from scheduler_site.api.fields import Password
 from scheduler_site.api.translation import Resource
 from scheduler_site.api.views import Readable, Single
 
 
 class ProfileSerializer(Resource):
-    password = Password(help_text="A new one. It takes `current_password`.")
-    current_password = Password()
+    password = Password(help_text="A new one. It takes `current`.")
+    current = Password(help_text="Your present password.")
     teams = serializers.SerializerMethodField()
 
     class Meta:
         model = User
         read_only_fields = ("username", "priority", "trusted", "is_superuser")
-        fields = ("id", *read_only_fields, "teams", *people.OWN_FIELDS, "password", "current_password")
+        fields = ("id", *read_only_fields, "teams", *people.OWN_FIELDS, "password", "current")
 
     def get_teams(self, user: User) -> list[int]:
         return list(user.teams.values_list("pk", flat=True))
@@ -40,11 +39,13 @@ class Profile(Single):
     def change(self, request: Request) -> Response:
         """Change your own profile or password."""
         data = self.body(instance=self.actor)
-        current = data.pop("current_password", None) or ""
-        # Through the sign-in backends, so that guesses are throttled alike.
-        if data.get("password") and not authenticate(request, username=self.actor.username, password=current):
-            raise ValidationError({"current_password": "This is not your password, or there were too many wrong ones."})
-        return self.reply(people.save_profile(self.actor, data))
+        current, password = data.pop("current", None), data.pop("password", None)
+        if password and not current:
+            raise ValidationError({"current": "To change your password, give the present one."})
+        with checks.change():
+            if password:
+                people.change_password(self.actor, current, password)
+            return self.reply(people.save_profile(self.actor, data))
 
 
 class TokenSerializer(Resource):

@@ -1,0 +1,84 @@
+"""What needs attention, what waits, and what comes."""
+
+from datetime import date, timedelta
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django.utils import timezone
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts.models import Level, User
+from execution.insight.attention import Attention, attention
+from execution.insight.forecast import MOST_DAYS, Forecast, Listing, Outlook, check_day
+from execution.insight.queue import Queue, queue
+from jobs.models import Job
+from operations import checks
+from scheduler_site.api.answers import serializer_for, shown
+from scheduler_site.api.fields import Between, Id, Zone
+from scheduler_site.api.views import Single
+
+USUAL_LIMIT = 100
+USUAL_DAYS = 7
+
+
+class LimitSerializer(serializers.Serializer):
+    limit = Between(1, 1000, default=USUAL_LIMIT, help_text="The most entries of each kind.")
+
+
+class OneDaySerializer(serializers.Serializer):
+    day = serializers.DateField(required=False, help_text="Left out: today.")
+    timezone = Zone(required=False, help_text="The zone of the day. Left out: your own.")
+
+
+class DaysSerializer(OneDaySerializer):
+    days = Between(1, MOST_DAYS, default=USUAL_DAYS)
+    job = Id(required=False)
+
+
+class FiresOfDaySerializer(OneDaySerializer, LimitSerializer):
+    job = Id(required=False)
+
+
+def day_and_zone(user: User, asked: dict[str, Any]) -> tuple[date, str]:
+    zone = asked.get("timezone") or user.timezone
+    day = asked.get("day") or timezone.localdate(timezone=ZoneInfo(zone))
+    check_day(day, timezone.now())
+    return day, zone
+
+
+@extend_schema(tags=["overview"])
+class Insight(Single):
+    @extend_schema(parameters=[LimitSerializer], responses=serializer_for(Attention))
+    def attention(self, request: Request) -> Response:
+        """What needs a person now. That is jobs that are failed, late, missed or parked, or whose consent lapsed."""
+        most = self.query(LimitSerializer).get("limit") or USUAL_LIMIT
+        return Response(shown(attention(self.actor, timezone.now(), most)))
+
+    @extend_schema(parameters=[LimitSerializer], responses=serializer_for(Queue))
+    def queue(self, request: Request) -> Response:
+        """The order in which runs will start, and the workers. Runs that you may not see have no names."""
+        most = self.query(LimitSerializer).get("limit") or USUAL_LIMIT
+        return Response(shown(queue(self.actor, timezone.now(), most)))
+
+    @extend_schema(parameters=[DaysSerializer], responses=serializer_for(Forecast))
+    def forecast(self, request: Request) -> Response:
+        """Count the coming fires by day and hour."""
+        asked = self.query(DaysSerializer)
+        outlook, day = self._outlook(asked)
+        return Response(shown(outlook.forecast(day, asked.get("days") or USUAL_DAYS)))
+
+    @extend_schema(parameters=[FiresOfDaySerializer], responses=serializer_for(Listing))
+    def fires(self, request: Request) -> Response:
+        """List one day's coming fires by trigger."""
+        asked = self.query(FiresOfDaySerializer)
+        outlook, day = self._outlook(asked)
+        whole_day = (outlook.midnight(day), outlook.midnight(day + timedelta(days=1)))
+        return Response(shown(outlook.listings([whole_day], asked.get("limit") or USUAL_LIMIT)[0]))
+
+    def _outlook(self, asked: dict[str, Any]) -> tuple[Outlook, date]:
+        day, zone = day_and_zone(self.actor, asked)
+        job = None if asked.get("job") is None else checks.find(Job, self.actor, asked["job"], "job", Level.VIEW)
+        return Outlook(self.actor, timezone.now(), job, zone), day
