@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from django.db.models import Q
+
 from execution.details import ConditionResult
 from execution.executor.context import StepContext, borrowed_connection
 from execution.models import FAILURES, Run, State
@@ -22,10 +24,11 @@ def judge(condition: Condition, context: StepContext) -> Verdict:
 
 
 def _last_result(job_id: int) -> str | None:
-    """Skipped and missed fires are no results: the job did not run."""
+    """Skipped and missed fires are no results. A join that was not met is one, or an older success would stand."""
+    ran = Q(state__in=(State.SUCCEEDED, State.CANCELLED, *FAILURES), attempt__gt=0)
+    unmet_join = Q(state=State.SKIPPED, attempt=0, details__has_key="join_round")
     with borrowed_connection():
-        ran = Run.objects.filter(job=job_id, state__in=(State.SUCCEEDED, State.CANCELLED, *FAILURES), attempt__gt=0)
-        newest = ran.values_list("finished_at", "state")[:100]
+        newest = Run.objects.filter(ran | unmet_join, job=job_id).values_list("finished_at", "state")[:100]
         return max(newest, default=(None, None))[1]
 
 
