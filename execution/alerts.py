@@ -1,5 +1,6 @@
 """Raising alerts, in the transaction of what they report. The caller holds the job's lock."""
 
+import re
 from datetime import datetime, timedelta
 
 from django.conf import settings
@@ -12,6 +13,13 @@ TAIL_LINES = 30
 TAIL_CHARACTERS = 4000
 # A failure after a recovery is news, but a job that flaps is gathered like any other.
 MOST_FRESH_FAILURES = 3
+_TURNS = {AlertKind.FAILURE, AlertKind.RECOVERY}
+_OPPOSITES: dict[str, list[str]] = {
+    AlertKind.FAILURE: [AlertKind.RECOVERY, AlertKind.SUCCESS],
+    AlertKind.RECOVERY: [AlertKind.FAILURE],
+    AlertKind.SUCCESS: [AlertKind.FAILURE],
+}
+_TERMINAL_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~]?)")
 
 
 def report_ending(run: Run, job: Job, now: datetime, must_tell: bool = False) -> None:
@@ -37,18 +45,17 @@ def raise_alert(job: Job, kind: str, reason: str, run: Run | None, now: datetime
     of_job = Alert.objects.filter(job=job)
     content = {"run_id": run and run.pk, "reason": reason, "log_tail": _log_tail(run), "updated_at": now}
     held = of_job.filter(posted=False, send_at__gt=now)
-    if held.filter(kind=kind).update(count=F("count") + 1, read=False, **content):
-        return
-    recent = list(of_job.filter(send_at__gt=now - window).values_list("kind", "send_at"))
-    alike = [sent for other, sent in recent if other == kind]
-    fresh = not alike or (len(alike) < MOST_FRESH_FAILURES and {kind, recent[0][0]} == _TURNS)
-    if fresh and kind == AlertKind.RECOVERY:
-        # Or the last word would be "failed".
-        held.filter(kind=AlertKind.FAILURE).update(send_at=now)
-    Alert.objects.create(job=job, kind=kind, created_at=now, send_at=now if fresh else max(alike) + window, **content)
-
-
-_TURNS = {AlertKind.FAILURE, AlertKind.RECOVERY}
+    alert = held.filter(kind=kind).first()
+    if alert:
+        held.filter(pk=alert.pk).update(count=F("count") + 1, read=False, **content)
+    else:
+        recent = list(of_job.filter(send_at__gt=now - window).values_list("kind", "send_at"))
+        alike = [sent for other, sent in recent if other == kind]
+        fresh = not alike or (len(alike) < MOST_FRESH_FAILURES and {kind, recent[0][0]} == _TURNS)
+        send_at = now if fresh else max(alike) + window
+        alert = Alert.objects.create(job=job, kind=kind, created_at=now, send_at=send_at, **content)
+    # The last word must be true, so older news to the contrary does not go out after this.
+    held.filter(kind__in=_OPPOSITES.get(kind, []), send_at__gt=alert.send_at).update(send_at=alert.send_at)
 
 
 def _set_failing_since(job: Job, instant: datetime | None) -> None:
@@ -59,6 +66,7 @@ def _set_failing_since(job: Job, instant: datetime | None) -> None:
 def _log_tail(run: Run | None) -> str:
     if run is None or not run.attempt:
         return ""
-    last_chunks = LogChunk.objects.filter(run=run).order_by("-id").values_list("text", flat=True)[:TAIL_LINES]
-    text = "".join(reversed(last_chunks))[-TAIL_CHARACTERS:]
+    last_chunks = LogChunk.objects.filter(run=run).order_by("-attempt", "-number").values_list("text", flat=True)
+    text = "".join(reversed(last_chunks[:TAIL_LINES]))
+    text = _TERMINAL_ESCAPE.sub("", text[-2 * TAIL_CHARACTERS :])[-TAIL_CHARACTERS:]
     return "\n".join(text.splitlines()[-TAIL_LINES:])

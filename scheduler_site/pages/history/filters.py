@@ -85,7 +85,7 @@ class RunFilter(forms.Form):
         return runs.filter(state__in=states) if (states := self.cleaned_data.get("state")) else runs
 
     def _of_chosen_jobs(self) -> QuerySet[Run]:
-        """Jobs are picked first, since there are far fewer of them. A deleted one has a name and an owner, no folder."""
+        """Jobs are picked first, being far fewer. A deleted one has a name and an owner, but no folder."""
         given, runs = self.cleaned_data, Run.objects.allowing(self.reader)
         jobs, of_deleted = self.jobs, Q(job=None)
         if given["q"]:
