@@ -41,6 +41,7 @@ class StepContext:
     os_account: str = ""
     lifeline: int | None = None
     run_id: int = 0
+    attempt: int = 1
     # The job's and the trigger's variables that may reach this step.
     variables: Mapping[str, str] = field(default_factory=dict)
     target: str = ""
@@ -51,7 +52,7 @@ class StepContext:
         env = {name: self._filled(text, {}, str) for name, text in self.variables.items()}
         env |= {f"PARAM_{name.upper()}": as_text(value) for name, value in self.values.items() if value is not None}
         env |= {f"TARGET_{name.upper()}": as_text(value) for name, value in self.attributes.items()}
-        env["DUEBELL_RUN_ID"] = str(self.run_id)
+        env["DUEBELL_RUN_ID"], env["DUEBELL_ATTEMPT"] = str(self.run_id), str(self.attempt)
         env["DUEBELL_SCHEDULED_FOR"] = self.scheduled.astimezone(UTC).isoformat().replace("+00:00", "Z")
         env["DUEBELL_DATE"] = self.scheduled.date().isoformat()
         return env | ({"DUEBELL_TARGET": self.target} if self.target else {})

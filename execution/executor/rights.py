@@ -1,7 +1,10 @@
 """Rights are checked again when a run starts, because grants and consent can end at any time."""
 
 from accounts.models import Level, User
+from common.secrets import UnreadableSecret, unseal
+from execution.details import Details
 from execution.executor.plans import Plan
+from execution.firing import details_of
 from jobs.models import Condition
 from triggers.models import Trigger
 
@@ -39,3 +42,14 @@ def _check_consent(plan: Plan) -> None:
         raise Refused(f"The consent of {plan.user} lapsed when the trigger stopped naming them.")
     if fault := trigger.consent_fault():
         raise Refused(fault)
+    # Frozen values passed this check on an earlier attempt. Others may date from a time when consent had lapsed.
+    if not plan.run.details.get("frozen") and _given(plan.run.details) != _given(details_of(trigger)):
+        raise Refused(f"The consent of {plan.user} is for the trigger's present values, and this run has earlier ones.")
+
+
+def _given(details: Details) -> tuple[object, ...]:
+    try:
+        arguments = {name: unseal(argument["value"]) for name, argument in details.get("arguments", {}).items()}
+    except UnreadableSecret as error:
+        raise Refused(str(error)) from None
+    return arguments, details.get("env"), details.get("profile"), details.get("no_fallback")

@@ -54,6 +54,7 @@ class Setting:
             os_account=self.plan.user.os_account,
             lifeline=self._lifeline,
             run_id=self.plan.run.pk,
+            attempt=self.plan.run.attempt,
             variables=variables,
             target=target,
             attributes=self.targets.get(target) or {},

@@ -28,7 +28,7 @@ def test_a_script_gets_its_own_variables_and_none_of_duebells(api):
     assert (env["REGION"], env["PARAM_PERIOD"], env["DUEBELL_RUN_ID"]) == ("north", "2027-05", str(run["id"]))
     assert instant(env["DUEBELL_SCHEDULED_FOR"]) == instant(run["scheduled_for"])
     own = {name for name in env if name.startswith(("DUEBELL_", "DJANGO_"))}
-    assert own == {"DUEBELL_RUN_ID", "DUEBELL_SCHEDULED_FOR", "DUEBELL_DATE", "DUEBELL_FILES"}
+    assert own == {"DUEBELL_RUN_ID", "DUEBELL_ATTEMPT", "DUEBELL_SCHEDULED_FOR", "DUEBELL_DATE", "DUEBELL_FILES"}
 
 
 def test_output_can_be_read_while_the_script_runs(api, tmp_path):
@@ -152,7 +152,10 @@ def test_the_overlap_rule_holds_for_a_start_by_an_after_job_link(api, tmp_path, 
     later = api.job(f"echo in >> {ledger}; {until_exists(tmp_path / 'go')}; echo out >> {ledger}", overlap=overlap)
     api.reaches(api.run(later), "running")
     api.finished(api.run(api.job(after_jobs=[{"job": later["id"]}])))
-    assert [(run["cause"], run["state"]) for run in api.runs(later)] == [("manual", "running"), ("after_job", meanwhile)]
+    assert [(run["cause"], run["state"]) for run in api.runs(later)] == [
+        ("manual", "running"),
+        ("after_job", meanwhile),
+    ]
     (tmp_path / "go").touch()
     for run in api.runs(later):
         api.finished(run)

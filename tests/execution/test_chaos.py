@@ -1,0 +1,59 @@
+"""Short runs of benchmarks/chaos, and proof that its check can fail."""
+
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from benchmarks.chaos.verdict import breaches
+from execution.models import Run
+from tests.conftest import need
+from tests.support.site import ROOT
+
+FIRST, PERIOD = datetime(2027, 1, 1, tzinfo=UTC), timedelta(seconds=2)
+SOUND = [("start", 1, 1), ("end", 1, 1), ("start", 2, 1), ("end", 2, 1)]
+
+
+def chaos(*options):
+    command = [sys.executable, "-m", "benchmarks.chaos", "--triggers", "20", *options]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    return done.returncode, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("embedded", [False, True], ids=["production", "embedded"])
+def test_the_promise_holds_under_random_faults(embedded):
+    for program in () if embedded else ("postgres", "redis-server"):
+        need(program)
+    status, output = chaos("--seconds", "25", *["--embedded"] * embedded)
+    assert status == 0, output
+    assert "'succeeded'" in output
+
+
+def test_the_check_fails_without_the_overlap_guard():
+    status, output = chaos("--seconds", "3", "--embedded", "--without", "overlap")
+    assert (status, "overlapped" in output) == (1, True), output
+
+
+def record(pk, number, **fields):
+    usual = {"state": "succeeded", "attempt": 1, "finished_at": FIRST, "overlap": "skip", "reason": "It ran."}
+    return Run(pk=pk, job_id=1, scheduled_for=FIRST + number * PERIOD, **usual | fields)
+
+
+@pytest.mark.parametrize(
+    ("second", "ledger", "kinds"),
+    [
+        ([record(2, 1)], SOUND, set()),
+        ([], SOUND[:2], {"not one record"}),
+        ([record(2, 1), record(3, 1, state="missed")], SOUND, {"not one record"}),
+        ([record(2, 1, count=2)], SOUND, {"not one record"}),
+        ([record(2, 1)], SOUND + SOUND[2:], {"ran twice"}),
+        ([record(2, 1, state="skipped", attempt=0)], SOUND, {"ran without a record"}),
+        ([record(2, 1)], SOUND[:3], {"succeeded without running"}),
+        ([record(2, 1)], [SOUND[0], *SOUND[2:], SOUND[1]], {"overlapped"}),
+        ([record(2, 1, state="running", finished_at=None)], SOUND[:3], {"left unfinished"}),
+    ],
+)
+def test_the_check_names_each_kind_of_breach(second, ledger, kinds):
+    found = breaches([record(1, 0), *second], ledger, {1: FIRST}, PERIOD, FIRST + PERIOD)
+    assert {text.partition(":")[0] for text in found} == kinds
