@@ -10,7 +10,7 @@ from execution.lifecycle.finishing import Finisher
 from execution.models import Run
 from jobs.models import Condition, Job, Target
 from jobs.parameters import clean_arguments, clean_parameters
-from operations import audit, checks, consent, job_parts, planning, runs, triggers
+from operations import audit, checks, consent, job_parts, lending, planning, runs, triggers
 from operations.checks import Data
 
 PLAIN_FIELDS = (
@@ -81,19 +81,8 @@ def _check_what_an_editor_may_do(actor: User, job: Job, stored: Job, before: aud
         if Target.matching(job.mask, job.owner).exclude(pk__in=usable).exists():
             raise ValidationError({"mask": "This mask matches targets that you may not use."})
     after = audit.snapshot(job)
-    if any(set(after[name]) - set(before[name]) for name in ("tasks", "conditions", "after_jobs")):
-        old = _secrets(stored)
-        in_triggers = any(is_sealed(value) for trigger in job.triggers.all() for value in trigger.arguments.values())
-        if in_triggers or any(secret in old for secret in _secrets(job)):
-            raise ValidationError(
-                {"arguments": "The job's secrets are not lent to what you add. Type them anew, or ask its owner."}
-            )
-
-
-def _secrets(job: Job) -> list[Any]:
-    return [
-        value for value in (*job.arguments.values(), *(item["default"] for item in job.parameters)) if is_sealed(value)
-    ]
+    if any(set(after[name]) - set(before[name]) for name in lending.PARTS):
+        lending.refuse_addition(job, stored)
 
 
 def _follow_changes(actor: User, job: Job, stored: Job, changed: set[str]) -> None:

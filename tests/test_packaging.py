@@ -19,7 +19,9 @@ def test_the_wheel_serves_pages_and_static_files_outside_the_checkout(tmp_path):
 
     with Site(tmp_path / "home", program=[installed / "bin" / "duebell"]) as site:
         site.env["PYTHONPATH"] = str(installed)
-        found_in = site.command("shell", "-v0", "-c", "from django.conf import settings as s; print(s.STATICFILES_DIRS)")
+        found_in = site.command(
+            "shell", "-v0", "-c", "from django.conf import settings as s; print(s.STATICFILES_DIRS)"
+        )
         assert str(installed) in found_in.stdout
         serve = site.serve()
         with httpx.Client(base_url=site.url, trust_env=False) as client:

@@ -87,7 +87,7 @@
     fillIn();
   });
 
-  // The arrow keys can reach an expert kind only while its section is open, so it stays open round the chosen one.
+  // The Back button may restore a choice that lies in the folded section.
   const expert = editor.querySelector(".schedule-expert");
   addEventListener("pageshow", () => (expert.open ||= Boolean(expert.querySelector(":checked"))));
 })();

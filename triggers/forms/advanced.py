@@ -15,7 +15,7 @@ _WEEKDAY_PATTERNS = {name: name.title() for name in ("always", "first", "second"
 
 class AdvancedForm(ScheduleForm):
     prefix = kind = "advanced"
-    title = "Day patterns"
+    title = "Advanced patterns"
     about = "AggreGate's advanced trigger. Patterns go by day of the month or by day of the week, never by both."
     ways = {"by": {"days_of_month": ("days_of_month",), "days_of_week": ("days_of_week",)}}
 

@@ -40,7 +40,7 @@ class IntervalForm(ScheduleForm):
 
 class SimpleForm(ScheduleForm):
     prefix = kind = "simple"
-    title = "Repeat and count"
+    title = "Simple repeat"
     about = "AggreGate's simple trigger. It fires when the valid period starts, and then at a fixed period."
 
     every_seconds = forms.IntegerField(label="Repeat interval in seconds", min_value=1)

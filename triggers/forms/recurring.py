@@ -36,7 +36,7 @@ class DelayForm(ScheduleForm):
 
 class RecurringForm(ScheduleForm):
     prefix = kind = "recurring"
-    title = "Days and times"
+    title = "Recurring"
     about = "TIBCO Scribe's recurring schedule. Choose the days, and then the times on those days."
     ways = {
         "on": {"every_day": (), "weekdays": ("weekdays",), "days": ("days",)},

@@ -1,6 +1,7 @@
 """From JSON or pasted text to a schedule."""
 
 import marshal
+import re
 from collections.abc import Mapping
 from functools import lru_cache
 
@@ -12,6 +13,10 @@ from .errors import ScheduleError, shown
 from .kinds import KINDS, Schedule
 
 _LARGEST_CACHED = 4096
+# A schedule, and then a word that no Quartz day of week could be: a path, or a name that is not a weekday's.
+_CRONTAB_LINE = re.compile(
+    r"(@\w+|(?:[^\s?]+ ){4}[^\s?]+) (?:[.~$]|/[a-z]|(?!sun|mon|tue|wed|thu|fri|sat)[a-z]{2})", re.IGNORECASE
+)
 _kind = fields.one_of(*KINDS)
 
 
@@ -36,6 +41,12 @@ def recognise(text: object) -> Schedule:
             "schedule.expression",
             "This is not a schedule that can be pasted. Use unix cron (30 2 * * *), Quartz (0 30 2 * * ?) "
             "or SCF (T II * * MH * * 5).",
+        )
+    if line := _CRONTAB_LINE.match(expression):
+        raise ScheduleError(
+            "schedule.expression",
+            f"This is a crontab line with its command. Paste only the schedule, {shown(line[1])}, "
+            "or import the whole crontab.",
         )
     return parse_schedule({"kind": "cron", "expression": expression, "dialect": guess_dialect(expression)})
 

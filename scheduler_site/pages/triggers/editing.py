@@ -15,7 +15,7 @@ from scheduler_site.pages.inputs import ArgumentsForm
 from scheduler_site.pages.lookup import actor, reach
 from scheduler_site.pages.triggers.editor import ScheduleEditor, problems_of
 from scheduler_site.pages.triggers.forms import TriggerForm
-from scheduler_site.pages.triggers.switching import way_back
+from scheduler_site.pages.triggers.query import way_back
 from triggers.models import Trigger
 
 

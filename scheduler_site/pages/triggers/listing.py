@@ -1,5 +1,7 @@
 """The triggers of every job that the user may see."""
 
+from typing import Any
+
 from django.core.paginator import Paginator
 from django.db.models import CharField, Count, F, Q
 from django.db.models.functions import Cast, Left
@@ -12,6 +14,7 @@ from django.views.decorators.http import require_safe
 from accounts.models import Level
 from jobs.models import Job
 from scheduler_site.pages.lookup import actor
+from scheduler_site.pages.triggers.query import named_in_query
 from triggers.models import Trigger
 from triggers.schedule import PlainCalendar, ScheduleError
 
@@ -36,6 +39,8 @@ def index(request: HttpRequest) -> HttpResponse:
     text, state = request.GET.get("q", "").replace("\0", "").strip()[:200], request.GET.get("state", "")
     state = state if state in _STATES else ""
     triggers = Trigger.objects.allowing(user)
+    if job := named_in_query(request, Job, Level.VIEW):
+        triggers = triggers.filter(job=job)
     for word in text.split()[:10]:
         named = Q(name__icontains=word) | Q(job__name__icontains=word) | Q(job__folder__icontains=word)
         triggers = triggers.filter(named | Q(owner__username__icontains=word))
@@ -55,15 +60,16 @@ def index(request: HttpRequest) -> HttpResponse:
         "rows": [(trigger, _sentence(trigger), trigger.job_id in editable) for trigger in rows],
         "page_obj": page,
         "q": text,
+        "job": job,
         "state": state,
-        "tabs": [_tab(name, count, text, state) for name, count in counts.items()],
+        "tabs": [_tab(name, count, state, {"q": text, "job": job.pk if job else ""}) for name, count in counts.items()],
         "back": urlencode({"next": request.get_full_path()}),
     }
     return render(request, "triggers/list.html", context)
 
 
-def _tab(name: str, count: int, text: str, shown: str) -> dict[str, object]:
-    query = urlencode({key: value for key, value in {"state": name, "q": text}.items() if value})
+def _tab(name: str, count: int, shown: str, filters: dict[str, Any]) -> dict[str, object]:
+    query = urlencode({key: value for key, value in {"state": name, **filters}.items() if value})
     return {"label": name.title() or "All", "url": f"/triggers/?{query}", "active": name == shown, "count": count}
 
 

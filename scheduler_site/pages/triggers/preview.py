@@ -22,11 +22,12 @@ from calendars.models import Calendar
 from common.words import plural, sentence
 from execution.models import Run
 from jobs.models import Job, Overlap
-from scheduler_site.pages.lookup import actor, reach
+from scheduler_site.pages.lookup import actor
 from scheduler_site.pages.triggers.editor import ScheduleEditor
-from triggers.models import SCHEDULE_FIELDS, Misfire, Trigger
+from scheduler_site.pages.triggers.query import named_in_query
+from triggers.models import SCHEDULE_FIELDS, HolidayAction, Misfire, Trigger
 from triggers.schedule import Drop, Fire, HolidayCalendar, ScheduleError, Timeline, recognise
-from triggers.schedule.instants import to_datetime, to_instant
+from triggers.schedule.instants import END, to_datetime, to_instant
 
 SHOWN_AT_FIRST, SHOWN_IN_ALL = 5, 12
 _MOST_DROPS = 12
@@ -35,9 +36,8 @@ _MONTHS_AHEAD = 60
 
 @require_POST
 def preview(request: HttpRequest) -> HttpResponse:
-    editor = ScheduleEditor(
-        actor(request), request.POST, _named(request, Trigger), optional=True, job=_named(request, Job)
-    )
+    trigger, job = named_in_query(request, Trigger, Level.EDIT), named_in_query(request, Job, Level.EDIT)
+    editor = ScheduleEditor(actor(request), request.POST, trigger, optional=True, job=job)
     context: dict[str, Any] = {"editor": editor}
     if editor.is_valid() and (data := editor.trigger_data()):
         try:
@@ -55,13 +55,6 @@ def paste(request: HttpRequest) -> JsonResponse:
         return JsonResponse({"error": error.message})
 
 
-def _named(request: HttpRequest, model: Any) -> Any:
-    pk = request.GET.get(model._meta.model_name)
-    if pk is None:
-        return None
-    return reach(request, model, int(pk) if pk.isdecimal() and len(pk) < 19 else 0, Level.EDIT)
-
-
 def _outlook(editor: ScheduleEditor, data: dict[str, Any], month: str) -> dict[str, Any]:
     now, stored, reader = timezone.now(), editor.trigger, ZoneInfo(editor.user.timezone)
     draft = copy(stored) if stored else Trigger()
@@ -76,7 +69,8 @@ def _outlook(editor: ScheduleEditor, data: dict[str, Any], month: str) -> dict[s
         ran = Run.objects.filter(job=editor.job, attempt__gt=0)
         draft.last_finished_at = ran.aggregate(last=Max("finished_at"))["last"]
         timeline = draft.timeline(calendar.days())
-    if registering:
+    changed = registering or any(getattr(stored, name) != data[name] for name in ("holiday_action", "calendar"))
+    if registering or (changed and draft.holiday_action != HolidayAction.EXECUTE):
         timeline.check_savable(now)
     rows = _coming(timeline, now, reader, SHOWN_IN_ALL)
     fires = [row for row in rows if not row.dropped]
@@ -87,13 +81,12 @@ def _outlook(editor: ScheduleEditor, data: dict[str, Any], month: str) -> dict[s
         "rows": rows[:cut],
         "later": rows[cut:],
         "ends": len(fires) < SHOWN_IN_ALL,
-        "zone": timeline.zone.key,
         "month": _month(timeline, calendar.days(), now, fires[0].at if fires else now, month),
         "calendar": calendar,
         "usual_misfire": Misfire(timeline.schedule.default_misfire).label,
         "usual_overlap": Overlap(usual_overlap).label if usual_overlap else "As the job says",
     }
-    if stored and (registering or (stored.holiday_action, stored.calendar) != (draft.holiday_action, draft.calendar)):
+    if stored and changed:
         context["before"] = _before(stored, now, reader)
     return context
 
@@ -118,7 +111,10 @@ class Row:
 def _coming(timeline: Timeline, now: datetime, reader: ZoneInfo, count: int) -> list[Row]:
     """The next fires, and the first few drops among them."""
     fires = list(islice(timeline.fires(now), count))
-    until = fires[-1].at if len(fires) == count else (fires[-1].at if fires else now) + timedelta(days=366)
+    until = fires[-1].at if fires else now
+    if len(fires) < count:
+        # A holiday may drop what would have been the last ones.
+        until += min(timedelta(days=366), to_datetime(END) - until)
     drops = islice((entry for entry in timeline.entries(now, until) if isinstance(entry, Drop)), _MOST_DROPS)
     entries: list[Fire | Drop] = [*fires, *drops]
     rows = []

@@ -5,21 +5,14 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
-from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_http_methods, require_POST
 
 from accounts.models import Level
-from jobs.models import Job
 from operations.planning import missed_on_enabling
 from operations.triggers import delete_trigger, save_trigger
 from scheduler_site.pages.lookup import actor, reach
+from scheduler_site.pages.triggers.query import way_back
 from triggers.models import Trigger
-
-
-def way_back(request: HttpRequest, job: Job) -> str:
-    wanted = request.GET.get("next", "")
-    is_ours = wanted.startswith("/") and wanted.isprintable() and url_has_allowed_host_and_scheme(wanted, None)
-    return wanted if is_ours else f"/jobs/{job.pk}/"
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

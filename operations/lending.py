@@ -1,0 +1,52 @@
+"""Every task of a run sees its arguments, so the owner's secrets are kept from what an editor adds to the job."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.core.exceptions import ValidationError
+
+from accounts.models import AuditEntry
+from common.secrets import is_sealed
+from execution.models import Run
+from jobs import chains
+from jobs.models import Job
+from triggers.models import Trigger
+
+PARTS = ("tasks", "conditions", "after_jobs")
+
+
+def refuse_addition(job: Job, stored: Job) -> None:
+    """An editor is adding a part. That is safe only if each secret that can reach it is one that they just typed."""
+    old = list(_own_secrets(stored))
+    if any(secret in old for secret in _own_secrets(job)):
+        raise ValidationError(
+            {"arguments": "The job's secrets are not lent to what you add. Type them anew, or ask its owner."}
+        )
+    # Secrets go down a chain for as long as the owner is the same.
+    above = Job.objects.filter(pk__in=[link.before_id for link in chains.links_above([job.pk])], owner=job.owner)
+    sources = [job, *above]
+    given = [secret for earlier in above for secret in _own_secrets(earlier)]
+    given += [value for trigger in Trigger.objects.filter(job__in=sources) for value in trigger.arguments.values()]
+    for details in Run.objects.filter(job__in=sources, finished_at=None).values_list("details", flat=True):
+        given += [argument["value"] for argument in details.get("arguments", {}).values()]
+    if any(map(is_sealed, given)):
+        raise ValidationError(
+            "This job gets secrets from a trigger, an earlier job or an unfinished run. "
+            "They are not lent to what you add, so ask its owner."
+        )
+
+
+def _own_secrets(job: Job) -> Iterator[Any]:
+    return filter(is_sealed, (*job.arguments.values(), *(item["default"] for item in job.parameters)))
+
+
+def withhold_from_rerun(rerun: Run, original: Run, job: Job) -> None:
+    """If an editor has changed the job's parts since, the rerun takes the job's present secrets, not the old ones."""
+    arguments = rerun.details.get("arguments", {})
+    plain = {name: argument for name, argument in arguments.items() if not is_sealed(argument["value"])}
+    if plain == arguments:
+        return
+    since = AuditEntry.objects.filter(job_id=job.pk, kind="job", verb="changed", at__gte=original.finished_at)
+    if since.filter(after__has_any_keys=PARTS, actor__is_superuser=False).exclude(actor=job.owner).exists():
+        rerun.details["arguments"] = plain
+        rerun.note += " That run's secrets are left out, because an editor has changed the job's tasks since."
