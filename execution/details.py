@@ -2,6 +2,8 @@
 
 from typing import Any, Literal, TypedDict
 
+from triggers.models import LogLevel, Trigger
+
 # Where a value came from. The later wins.
 Origin = Literal["task", "job", "trigger", "run_now"]
 
@@ -51,3 +53,21 @@ class Details(TypedDict, total=False):
     # How many reruns the jobs before this join had had when it was decided.
     join_round: int
     warned_too_long: bool
+
+
+def details_of(trigger: Trigger) -> Details:
+    """The run's own copy of what its trigger says."""
+    details: Details = {}
+    if trigger.arguments:
+        details["arguments"] = {name: {"value": v, "origin": "trigger"} for name, v in trigger.arguments.items()}
+    if trigger.env:
+        details["env"], details["vetted_env"] = trigger.env, trigger.vetted_env
+    if trigger.run_as_id not in (None, trigger.job.owner_id):
+        details["run_as"] = True
+    if trigger.owner_id != trigger.job.owner_id:
+        details["trigger_owner"] = trigger.owner_id
+    if trigger.profile:
+        details["profile"], details["no_fallback"] = trigger.profile, not trigger.profile_fallback
+    if trigger.log_level != LogLevel.OUTPUT:
+        details["log_level"] = trigger.log_level
+    return details

@@ -14,13 +14,13 @@ from calendars.models import Calendar
 from common.db import writing
 from common.words import moment, sentence, span
 from execution import alerts, bulk
-from execution.details import Details
+from execution.details import details_of
 from execution.lifecycle import records
 from execution.lifecycle.admission import admit, open_runs
 from execution.lifecycle.deadlines import set_deadlines
 from execution.models import Cause, Pause, Run, State
 from jobs.models import AlertKind, Job
-from triggers.models import LogLevel, Misfire, Trigger
+from triggers.models import Misfire, Trigger
 from triggers.schedule import Record, Settlement, settle
 
 logger = logging.getLogger("duebell.firing")
@@ -205,21 +205,3 @@ def _fires(record: Record, zone: str) -> str:
     if record.count == 1:
         return "This fire was"
     return f"{record.count:,} fires, from {moment(record.at, zone)} to {moment(record.last, zone)}, were"
-
-
-def details_of(trigger: Trigger) -> Details:
-    """The run's own copy of what its trigger says."""
-    details: Details = {}
-    if trigger.arguments:
-        details["arguments"] = {name: {"value": v, "origin": "trigger"} for name, v in trigger.arguments.items()}
-    if trigger.env:
-        details["env"], details["vetted_env"] = trigger.env, trigger.vetted_env
-    if trigger.run_as_id not in (None, trigger.job.owner_id):
-        details["run_as"] = True
-    if trigger.owner_id != trigger.job.owner_id:
-        details["trigger_owner"] = trigger.owner_id
-    if trigger.profile:
-        details["profile"], details["no_fallback"] = trigger.profile, not trigger.profile_fallback
-    if trigger.log_level != LogLevel.OUTPUT:
-        details["log_level"] = trigger.log_level
-    return details

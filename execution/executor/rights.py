@@ -2,9 +2,8 @@
 
 from accounts.models import Level, User
 from common.secrets import UnreadableSecret, unseal
-from execution.details import Details
+from execution.details import Details, details_of
 from execution.executor.plans import Plan
-from execution.firing import details_of
 from jobs.models import Condition
 from triggers.models import Trigger
 
