@@ -50,7 +50,7 @@ def test_the_short_form_makes_a_task_a_job_and_a_trigger(owner):
         ({"env": "PARAM_X=1"}, "Environment variables: PARAM_X: PARAM_X is reserved"),
         ({"alert_emails": "ops"}, "Mail to: “ops” is not a mail address."),
         ({"deadline_time": "06:00", "deadline_seconds": "2 h"}, "Or deadline within: A deadline is a time of day or"),
-        ({"tasks-0-DELETE": "on"}, "Tasks: A job needs at least one task."),
+        ({"tasks-0-DELETE": "True"}, "Tasks: A job needs at least one task."),
         ({"when-ends": "on", "when-valid_until": "2001-01-01"}, ""),
     ],
 )
@@ -60,7 +60,8 @@ def test_a_bad_form_names_the_field_keeps_the_typing_and_stores_nothing(owner, w
     response = submit(owner, "/jobs/new/", typed)
     [found] = problems(response)
     assert found.startswith(problem)
-    assert {name: shown_in(response)[name][0] for name in typed} == typed
+    shown = shown_in(response)
+    assert {name: shown[name][0] for name in typed} == typed
     assert (Job.objects.count(), Task.objects.count(), Trigger.objects.count()) == (1, 1, 0)
 
 
@@ -69,12 +70,29 @@ def full_job(admin, owner):
     later, ready, hot, chat = make.job(owner), condition(owner), condition(owner, "hot"), channel(admin)
     sharing.grant(admin, chat, {"user": owner, "level": "run"})
     settings = {
-        **{"folder": " ops / db ", "description": "One\r\nTwo", "owner": "owner", "disabled": "on", "join": "on"},
-        **{"priority": "4", "overlap": "skip", "pool": "big", "timeout_seconds": "45 min", "retries": "2"},
-        **{"retry_seconds": "0 s", "retry_backoff": "1.5", "continue_on_failure": "on", "env": "REGION=eu"},
-        **{"mask": "hosts.*", "concurrency": "8", "alert_on": ["success"], "alert_channels": [chat.pk]},
-        **{"alert_emails": "a@example.com; b@example.com", "too_long_seconds": "1 h", "deadline_time": "6:00"},
-        **{"arguments-limit": "500,000", "tasks-0-ORDER": "2"},
+        "folder": " ops / db ",
+        "description": "One\r\nTwo",
+        "owner": "owner",
+        "disabled": "on",
+        "join": "on",
+        "priority": "4",
+        "overlap": "skip",
+        "pool": "big",
+        "timeout_seconds": "45 min",
+        "retries": "2",
+        "retry_seconds": "0 s",
+        "retry_backoff": "1.5",
+        "continue_on_failure": "on",
+        "env": "REGION=eu",
+        "mask": "hosts.*",
+        "concurrency": "8",
+        "alert_on": ["success"],
+        "alert_channels": [chat.pk],
+        "alert_emails": "a@example.com; b@example.com",
+        "too_long_seconds": "1 h",
+        "deadline_time": "6:00",
+        "arguments-limit": "500,000",
+        "tasks-0-ORDER": "2",
     }
     response = submit(
         admin,
@@ -100,12 +118,28 @@ def test_every_field_of_a_job_is_reachable(admin, owner):
         *(("day", "date"), ("token", "secret"), ("shops", "choice"))
     ]
     assert found == {
-        **{"name": "backup", "folder": "ops/db", "description": "One\nTwo", "enabled": False, "join": True},
-        **{"priority": 4, "overlap": "skip", "pool": "big", "timeout_seconds": 2700, "retries": 2},
-        **{"retry_seconds": 0, "retry_backoff": 1.5, "continue_on_failure": True, "env": {"REGION": "eu"}},
-        **{"mask": "hosts.*", "concurrency": 8, "alert_on": ["success"], "alert_channels": [chat.pk]},
-        **{"alert_emails": ["a@example.com", "b@example.com"], "too_long_seconds": 3600},
-        **{"deadline_time": time(6), "deadline_seconds": None},
+        "name": "backup",
+        "folder": "ops/db",
+        "description": "One\nTwo",
+        "enabled": False,
+        "join": True,
+        "priority": 4,
+        "overlap": "skip",
+        "pool": "big",
+        "timeout_seconds": 2700,
+        "retries": 2,
+        "retry_seconds": 0,
+        "retry_backoff": 1.5,
+        "continue_on_failure": True,
+        "env": {"REGION": "eu"},
+        "mask": "hosts.*",
+        "concurrency": 8,
+        "alert_on": ["success"],
+        "alert_channels": [chat.pk],
+        "alert_emails": ["a@example.com", "b@example.com"],
+        "too_long_seconds": 3600,
+        "deadline_time": time(6),
+        "deadline_seconds": None,
         "arguments": {"limit": 500_000, "day": "{{ date-1d }}", "shops": ["a", "c"]},
         "tasks": [shared.pk, Task.objects.get(name="backup", owner=owner).pk],
         "confirmations": {str(shared.pk): "cancel"},
@@ -132,7 +166,10 @@ def test_the_owner_edits_the_script_in_place_and_never_the_name(owner):
     job = make.job(owner, "echo old", name="backup")
     [task] = job.tasks()
     job = saved(edit(owner, job, {SCRIPT: "echo new", "name": "other"}), Job)
-    assert (job.name, [(found.pk, found.config) for found in job.tasks()]) == ("backup", [(task.pk, {"script": "echo new"})])
+    assert (job.name, [(found.pk, found.config) for found in job.tasks()]) == (
+        "backup",
+        [(task.pk, {"script": "echo new"})],
+    )
 
 
 def test_a_script_that_other_jobs_use_changes_for_them_only_when_asked(owner):
@@ -140,7 +177,11 @@ def test_a_script_that_other_jobs_use_changes_for_them_only_when_asked(owner):
     first, second, third = (make.job(owner, tasks=[task]) for _ in range(3))
     edit(owner, first, {SCRIPT: "echo first"})
     edit(owner, second, {SCRIPT: "echo rest", "tasks-0-for_all": "on"})
-    assert [job.tasks()[0].config["script"] for job in (first, second, third)] == ["echo first", "echo rest", "echo rest"]
+    assert [job.tasks()[0].config["script"] for job in (first, second, third)] == [
+        "echo first",
+        "echo rest",
+        "echo rest",
+    ]
 
 
 def test_save_as_puts_the_changes_in_a_disabled_copy(owner):
@@ -149,7 +190,10 @@ def test_save_as_puts_the_changes_in_a_disabled_copy(owner):
     copy = saved(edit(owner, job, {SCRIPT: "echo new", "retries": "3", "copy_name": "second"}), Job)
     job.refresh_from_db()
     assert (copy.name, copy.enabled, copy.retries, copy.triggers.count()) == ("second", False, 3, 1)
-    assert [(each.retries, each.tasks()[0].config["script"]) for each in (job, copy)] == [(0, "echo old"), (3, "echo new")]
+    assert [(each.retries, each.tasks()[0].config["script"]) for each in (job, copy)] == [
+        (0, "echo old"),
+        (3, "echo new"),
+    ]
     assert problems(edit(owner, job, {"copy_name": "second"})) == ["Name of the copy: There is already a job “second”."]
 
 
@@ -242,3 +286,14 @@ def test_odd_values_in_any_field_give_no_server_error(admin, owner, odd):
         for spared in ("FORMS", "\n"):
             data = {name: value if name.endswith(spared) else odd for name, value in shown.items()}
             assert client.post(path, data).status_code == 200
+
+
+@pytest.mark.parametrize(
+    ("stated", "problem"), [("300", "Name: "), ("9" * 40, "Tasks: There may be at most 100 tasks.")]
+)
+def test_only_the_rows_that_were_sent_are_built(owner, stated, problem):
+    response = submit(owner, "/jobs/new/", {SCRIPT: "echo kept", "tasks-TOTAL_FORMS": stated})
+    assert problems(response)[-1].startswith(problem)
+    shown = shown_in(response)
+    assert [name for name in shown if name.endswith("-command-script")] == [SCRIPT]
+    assert shown[SCRIPT] == ["echo kept"]

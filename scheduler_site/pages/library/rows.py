@@ -1,6 +1,7 @@
 """Forms that are made of several forms and of lists of rows."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from django import forms
@@ -19,6 +20,17 @@ class Rows(forms.BaseFormSet):
     """`noun` names a row in the summary of errors."""
 
     noun = "Row"
+
+    def total_form_count(self) -> int:
+        """No more rows than were really sent: each one costs, and the stated count is only a number."""
+        stated = super().total_form_count()
+        return min(stated, self._rows_sent) if self.is_bound else stated
+
+    @cached_property
+    def _rows_sent(self) -> int:
+        start = f"{self.prefix}-"
+        indexes = {name.removeprefix(start).partition("-")[0] for name in self.data if name.startswith(start)}
+        return sum(index.isdecimal() for index in indexes)
 
     @property
     def kept(self) -> list[Any]:
@@ -53,7 +65,11 @@ class Rows(forms.BaseFormSet):
 
 
 def rows_of(form: type[forms.Form], noun: str, most: int, ordered: bool = False) -> Any:
-    base = type("NamedRows", (Rows,), {"noun": noun})
+    messages = {
+        "too_many_forms": f"There may be at most {most} {noun.lower()}s.",
+        "missing_management_form": "The form arrived without its rows. Reload the page.",
+    }
+    base = type("NamedRows", (Rows,), {"noun": noun, "default_error_messages": messages})
     limits: dict[str, Any] = {"max_num": most, "absolute_max": 3 * most, "validate_max": True}
     return forms.formset_factory(form, base, extra=0, can_delete=True, can_order=ordered, **limits)
 
