@@ -25,7 +25,7 @@ _WORDS = {
 def render(
     template: str, scheduled: datetime, values: Mapping[str, str] | None = None, quote: Callable[[str], str] = str
 ) -> str:
-    """Fill in placeholders; `scheduled` is in the run's zone. Other text in braces stays, as Go and Jinja users need."""
+    """Fill in placeholders; `scheduled` is in the run's zone. Other text in braces stays, for Go and Jinja."""
 
     def fill(match: re.Match[str]) -> str:
         word, suffix = match[1].lower(), match[2].strip()
@@ -39,9 +39,8 @@ def render(
 def _scheduled_text(word: str, suffix: str, scheduled: datetime) -> str:
     parts = _SUFFIX.fullmatch(suffix)
     if not parts:
-        raise ValueError(
-            f"{{{{ {word}{suffix} }}}} cannot be read. Write it like {{{{ {word}-1d }}}} or {{{{ {word}+2m:%d.%m.%Y }}}}."
-        )
+        examples = f"{{{{ {word}-1d }}}} or {{{{ {word}+2m:%d.%m.%Y }}}}"
+        raise ValueError(f"{{{{ {word}{suffix} }}}} cannot be read. Write it like {examples}.")
     day, layout = _WORDS[word]
     try:
         for sign, amount, unit in _SHIFT.findall(parts["shifts"]):

@@ -90,7 +90,11 @@ def test_counts_follow_the_filters_and_are_bounded(reader, owner):
     finished(job, 2, state="failed")
     finished(make.job(owner), state="failed")
     tabs = reader.get(f"/runs/?job={job.pk}&state=failed").context["tabs"]
-    assert {tab["label"]: tab["count"] for tab in tabs if tab["count"]} == {"All": "999+", "Succeeded": "999+", "Failed": 2}
+    assert {tab["label"]: tab["count"] for tab in tabs if tab["count"]} == {
+        "All": "999+",
+        "Succeeded": "999+",
+        "Failed": 2,
+    }
     assert [tab["url"] for tab in tabs if tab["active"]] == [f"?job={job.pk}&state=failed"]
 
 
@@ -109,7 +113,7 @@ def test_the_export_streams_and_no_cell_is_a_formula(reader, owner, monkeypatch)
     finished(make.job(owner, name="=1+1"), 5, reason='@SUM(1), "茶"\nmore', exit_code=-9)
     rows = exported(reader)
     assert len({row["run"] for row in rows}) == len(rows) == 5
-    assert (rows[0]["job"], rows[0]["reason"], rows[0]["exit_code"]) == ("'=1+1", "'@SUM(1), \"茶\"\nmore", "-9")
+    assert (rows[0]["job"], rows[0]["reason"], rows[0]["exit_code"]) == ("'=1+1", '\'@SUM(1), "茶"\nmore', "-9")
     assert rows[0]["scheduled_for"] == "2027-06-07 12:00:00+00:00"
 
 

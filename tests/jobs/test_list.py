@@ -57,7 +57,11 @@ def test_folders_search_filters_and_sorting(owner):
     }
     assert {query: " ".join(names(owner, query)) for query in expected} == expected
     page = client_of(owner).get("/jobs/?folder=ops")
-    assert [(branch.path, branch.count) for branch in page.context["tree"].children] == [("OPS", 1), ("ops", 2), ("opsx", 1)]
+    assert [(branch.path, branch.count) for branch in page.context["tree"].children] == [
+        ("OPS", 1),
+        ("ops", 2),
+        ("opsx", 1),
+    ]
     assert "/share/folder/?owner=owner&amp;path=ops" in page.text
     assert "Every day at 09:00 (UTC)." in page.text
 

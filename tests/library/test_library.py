@@ -37,7 +37,10 @@ def test_each_action_is_written_on_its_own_form_and_comes_back_unchanged(admin, 
     chat = {"name": "chat", "kind": "notification", "variants": [{"secret": "json://127.0.0.1:9/"}]}
     connections.save_connection(admin, None, chat)
     typed = {f"{action}-{name}": value for name, value in TYPED[action].items()}
-    declared = [{"name": "token", "type": "secret", "secret": "hunter2"}, {"name": "n", "type": "integer", "default": "5"}]
+    declared = [
+        {"name": "token", "type": "secret", "secret": "hunter2"},
+        {"name": "n", "type": "integer", "default": "5"},
+    ]
     fields = {"name": "one", "service": "Finance", "kind": action, "env_names": "REGION, TZ"}
     task = saved(submit(admin, "/tasks/new/", fields | typed, parameters=declared), Task)
     assert (task.action, task.service, task.env_names) == (action, "Finance", ["REGION", "TZ"])
@@ -75,7 +78,10 @@ def test_tasks_are_grouped_by_service_and_say_where_they_are_used(owner, strange
     make.job(owner, name="month-end", tasks=[task])
     make.job(stranger, name="theirs", tasks=[task])
     client = client_of(owner)
-    listed = {query: [row[0].name for row in client.get(f"/tasks/?{query}").context["rows"]] for query in ("", "service=", "service=Finance")}
+    listed = {
+        query: [row[0].name for row in client.get(f"/tasks/?{query}").context["rows"]]
+        for query in ("", "service=", "service=Finance")
+    }
     assert listed == {"": ["loose", "close"], "service=": ["loose"], "service=Finance": ["close"]}
     assert "month-end 1 other job" in text_of(client.get(f"/tasks/{task.pk}/"))
     refused = text_of(client.post(f"/tasks/{task.pk}/delete/", follow=True))
@@ -89,7 +95,9 @@ def test_a_picker_is_narrowed_by_service_and_by_words(owner, stranger, monkeypat
     make.task(stranger, name="c3")
 
     def offered(query):
-        return text_of(client_of(owner).get(f"/choices/?kind=task&{query}")).removeprefix("Choose a task").replace(" ", "")
+        return (
+            text_of(client_of(owner).get(f"/choices/?kind=task&{query}")).removeprefix("Choose a task").replace(" ", "")
+        )
 
     assert (offered("service=Ops"), offered("q=C")) == ("a1b1", "c1c2")
     assert offered("").endswith("searchforthem")

@@ -3,7 +3,7 @@
 from statistics import median
 from typing import Any
 
-from execution.models import Run
+from execution.models import Run, State
 from jobs.models import Job
 
 MOST_BARS = 60
@@ -19,7 +19,8 @@ def durations(job: Job) -> dict[str, Any] | None:
     ran = [
         {"pk": pk, "state": state, "at": start, "seconds": max(0, (end - start).total_seconds())}
         for pk, state, start, end in records
-        if start and end
+        # A skipped run only read its conditions, and would drag the median down.
+        if start and end and state != State.SKIPPED
     ]
     bars: list[dict[str, Any]] = ran[:MOST_BARS][::-1]
     if not bars:
