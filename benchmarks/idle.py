@@ -63,9 +63,7 @@ def report_edits(scene: Stage) -> None:
         run = api.finished(wait_for(lambda: api.runs(job)[1:])[0])  # noqa: B023
         api.delete(f"jobs/{job['id']}/")
         waits.append((datetime.fromisoformat(run["started_at"]) - sent).total_seconds())
-    print(
-        f"  {EDITS} edits that make a job due: run starts after {statistics.median(waits):.2f} s, {max(waits):.2f} s most"
-    )
+    print(f"  from an edit to its run: {statistics.median(waits):.2f} s (median of {EDITS}), {max(waits):.2f} s (most)")
 
 
 def main() -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import django
+from django.db import connection
 
 from tests.support.services import Postgres, Redis
 from tests.support.site import Site
@@ -58,6 +59,9 @@ def add_jobs(count: int, schedules: Sequence[dict[str, Any]], script: str = "", 
     JobTask.objects.bulk_create([JobTask(job=job, task=task) for job in copies], batch_size=1000)
     planned = [_copy(trigger, job_id=job.pk) for trigger, job in zip(models, copies, strict=True)]
     Trigger.objects.bulk_create(planned, batch_size=1000)
+    # As autovacuum would have done long before the jobs are due.
+    with connection.cursor() as cursor:
+        cursor.execute("ANALYZE")
 
 
 def _copy(row: Any, **changes: Any) -> Any:

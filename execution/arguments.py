@@ -47,10 +47,8 @@ def resolve(
     for key, (name, argument) in chosen.items():
         value = argument["value"]
         parameter = by_name.get(key) or free_parameter(name, value)
-        if key in secret or is_sealed(value):
-            value = seal(unseal(value))
-        else:
-            value = plain(typed(parameter, value, scheduled))
+        is_secret = key in secret or is_sealed(value)
+        value = seal(unseal(value)) if is_secret else plain(typed(parameter, value, scheduled))
         resolved[parameter.name] = {"value": value, "origin": argument["origin"]}
     return resolved
 

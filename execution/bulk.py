@@ -4,15 +4,19 @@ Building a statement costs the ORM more than the database needs to run it, and t
 one second. These few statements are built once; rows still come and go as model instances.
 """
 
-import json
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from functools import cache
 from typing import Any, TypeVar
 
+import psycopg
 from django.db import connection, connections, models
+from django.db.models.base import ModelState
+from psycopg.pq import Format
+from pydantic_core import from_json, to_json
 
 ModelT = TypeVar("ModelT", bound=models.Model)
+_TIMESTAMPTZ = psycopg.adapters.types["timestamptz"].oid
 
 
 def is_postgres() -> bool:
@@ -40,8 +44,14 @@ def lock(skip: bool = False) -> str:
 
 
 def rows(sql: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
-    with connection.cursor() as cursor:
-        cursor.execute(sql, parameters)
+    database = connections["default"]
+    with database.cursor() as cursor:
+        if database.vendor != "postgresql":
+            cursor.execute(sql, parameters)
+        else:
+            # psycopg's own reader is compiled, and Django's subclass of it is not.
+            cursor.adapters.register_loader("timestamptz", psycopg.adapters.get_loader(_TIMESTAMPTZ, Format.TEXT))
+            cursor.execute(sql, parameters or None)
         return list(cursor.fetchall())
 
 
@@ -51,26 +61,59 @@ def columns(model: type[models.Model]) -> str:
 
 
 @cache
-def _converters(model: type[models.Model], vendor: str) -> list[tuple[int, Any, Any]]:
-    found = []
-    for index, field in enumerate(model._meta.concrete_fields):
+def _names(model: type[models.Model]) -> list[str]:
+    return [field.attname for field in model._meta.concrete_fields]
+
+
+@cache
+def _converters(model: type[models.Model], vendor: str) -> list[tuple[str, Any, Any]]:
+    found: list[tuple[str, Any, Any]] = []
+    for field in model._meta.concrete_fields:
         column = field.get_col(model._meta.db_table)
+        if vendor == "postgresql" and isinstance(field, models.JSONField):
+            found.append((field.attname, lambda text, *_: text and from_json(text), column))
+            continue
         for convert in connection.ops.get_db_converters(column) + column.get_db_converters(connection):
-            found.append((index, convert, column))
+            found.append((field.attname, convert, column))
     return found
+
+
+@cache
+def _defaults(model: type[models.Model]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The values that rows can share, and what makes the others."""
+    fields = model._meta.concrete_fields
+    makers = {field.attname: field.default for field in fields if field.has_default() and callable(field.default)}
+    return {field.attname: field.get_default() for field in fields}, makers
+
+
+def _instance(model: type[ModelT], values: dict[str, Any]) -> ModelT:
+    """Without `Model.__init__`, which sets each field through its descriptor and sends two signals."""
+    row = model.__new__(model)
+    row.__dict__ = values
+    row._state = ModelState()
+    return row
+
+
+def new(model: type[ModelT], **values: Any) -> ModelT:
+    """An unsaved instance. Name references by their columns, as `job_id`."""
+    shared, makers = _defaults(model)
+    if unknown := values.keys() - shared.keys():
+        raise TypeError(f"{model.__name__} has no column {', '.join(unknown)}.")
+    return _instance(model, shared | {name: make() for name, make in makers.items()} | values)
 
 
 def fetch(model: type[ModelT], sql: str, parameters: Sequence[Any] = ()) -> list[ModelT]:
     """Instances from a statement that returns `columns(model)`."""
     database = connections["default"]
-    converters = _converters(model, database.vendor)
-    names = [field.attname for field in model._meta.concrete_fields]
+    converters, names = _converters(model, database.vendor), _names(model)
     found = []
     for row in rows(sql, parameters):
-        values = list(row)
-        for index, convert, column in converters:
-            values[index] = convert(values[index], column, database)
-        found.append(model.from_db("default", names, values))
+        values = dict(zip(names, row, strict=True))
+        for name, convert, column in converters:
+            values[name] = convert(values[name], column, database)
+        instance = _instance(model, values)
+        instance._state.adding, instance._state.db = False, "default"
+        found.append(instance)
     return found
 
 
@@ -83,7 +126,7 @@ def by_id(model: type[ModelT], ids: Collection[int], suffix: str = "") -> dict[i
 
 
 def _as_json(objects: Sequence[models.Model], names: Sequence[str]) -> str:
-    return json.dumps([{name: row.__dict__[name] for name in names} for row in objects], default=datetime.isoformat)
+    return to_json([{name: row.__dict__[name] for name in names} for row in objects]).decode()
 
 
 def insert(objects: Sequence[ModelT], replacing_on: Sequence[str] = ()) -> None:
@@ -104,7 +147,7 @@ def insert(objects: Sequence[ModelT], replacing_on: Sequence[str] = ()) -> None:
         sql += ", ".join(f'"{name}" = EXCLUDED."{name}"' for name in changing)
     for row, (pk,) in zip(objects, rows(f"{sql} RETURNING id", [_as_json(objects, names)]), strict=True):
         row.pk = pk
-        row._state.adding = False
+        row._state.adding, row._state.db = False, "default"
 
 
 def update(objects: Sequence[ModelT], names: Sequence[str]) -> None:

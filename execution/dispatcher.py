@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from execution import bulk, firing, outbox, retention, upkeep
 from execution.broker.nudger import Nudger
-from execution.loops import start_thread, surviving
+from execution.loops import spare_the_collector, start_thread, surviving
 from execution.models import Part
 from execution.presence import Presence, beat_seconds
 from execution.queue import NOT_PAUSED
@@ -36,6 +36,7 @@ class Dispatcher:
         start_thread("upkeep", self._keep_up)
         start_thread("pruning", self._prune)
         start_thread("outbox", self._send_mail)
+        spare_the_collector()
         logger.info("The dispatcher is running.")
         while not self.stopping.is_set():
             rest = TICK_SECONDS

@@ -1,5 +1,6 @@
 """What the threads of a dispatcher and a worker share: they outlive every fault, and stop on a signal."""
 
+import gc
 import logging
 import os
 import signal
@@ -45,6 +46,13 @@ def start_thread(name: str, target: Callable[[], None]) -> threading.Thread:
     thread = threading.Thread(target=target, name=name, daemon=True)
     thread.start()
     return thread
+
+
+def spare_the_collector() -> None:
+    """Call it once the program is loaded. A burst makes many short-lived objects, and each sweep would visit it all."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def release_locks_when_suspended() -> None:

@@ -42,7 +42,8 @@ def renew(held: Collection[tuple[int, int]]) -> set[tuple[int, int]]:
     if not held:
         return set()
     pairs = ", ".join(f"({run_id:d}, {attempt:d})" for run_id, attempt in held)
-    mine = f"state = 'running' AND {bulk.among('id', [run_id for run_id, _ in held])} AND (id, attempt) IN (VALUES {pairs})"
+    these = bulk.among("id", [run_id for run_id, _ in held])
+    mine = f"state = 'running' AND {these} AND (id, attempt) IN (VALUES {pairs})"
     renewed = bulk.rows(
         f"UPDATE execution_run SET lease_until = {bulk.database_time(settings.LEASE_SECONDS)} "
         f"WHERE id IN (SELECT id FROM execution_run WHERE {mine} ORDER BY id{bulk.lock()}) RETURNING id, attempt"

@@ -43,10 +43,10 @@ def duebell(scene: Stage, count: int) -> float:
 
     with connection.cursor() as cursor:
         cursor.execute("TRUNCATE jobs_job, jobs_task, execution_run CASCADE")
-    due = _due_after(5 + count / 1200)
-    add_jobs(count, [{"kind": "daily", "times": [f"{datetime.fromtimestamp(due, UTC):%H:%M:%S}"]}])
     parts = [scene.site.start("dispatcher"), scene.site.start("worker")]
     wait_for(lambda: all("is running" in part.log.read_text() for part in parts))
+    due = _due_after(4 + count / 1000)
+    add_jobs(count, [{"kind": "daily", "times": [f"{datetime.fromtimestamp(due, UTC):%H:%M:%S}"]}])
     _sleep_until(due)
     _rarely(lambda: parts[1].log.read_bytes().count(b": succeeded\n") >= count)
     for part in parts:
@@ -61,7 +61,7 @@ def _peer(name: str, commands: Sequence[Sequence[str]], storing_rate: int, scene
     ledger = scene.folder / "starts"
     ledger.write_text("")
     redis.Redis.from_url(scene.redis.url).flushall()
-    due = _due_after(8 + count / storing_rate)
+    due = _due_after(10 + count / storing_rate)
     env = scene.site.env | {"PEER": name, "PEER_JOBS": str(count), "PEER_DUE": str(due), "PEER_LEDGER": str(ledger)}
     env |= {"PEER_DATABASE_URL": scene.postgres.new_database(), "PEER_BROKER_URL": scene.redis.url}
     subprocess.run([*PEER, "store"], env=env, cwd=ROOT, check=True)

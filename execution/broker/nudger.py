@@ -4,16 +4,15 @@ import threading
 import time
 from collections import Counter
 from contextlib import suppress
-from typing import Any
 
 from kombu import Connection
 
-from execution import bulk
 from execution.broker.app import CLAIM_TASK, celery_app, queue_of
 from execution.loops import surviving
 from execution.models import Part
+from execution.queue import has_work
 
-REPEAT_SECONDS = 1.0
+REFRESH_SECONDS = 1.0
 
 
 class Nudger:
@@ -21,7 +20,6 @@ class Nudger:
         self.wanted = threading.Event()
         self._connection: Connection | None = None
         self._workers: Counter[str] = Counter()
-        self._newest: dict[str, Any] = {}
         self._refreshed = 0.0
 
     def run(self) -> None:
@@ -31,16 +29,14 @@ class Nudger:
                 self._nudge()
 
     def _nudge(self) -> None:
-        """One message for each worker of a pool with new work, and again each second while its runs stay queued."""
-        if time.monotonic() - self._refreshed > REPEAT_SECONDS:
+        """Keep one unread message for each worker of a pool, for as long as that pool has queued runs."""
+        if time.monotonic() - self._refreshed > REFRESH_SECONDS:
             pools = Part.objects.alive().filter(draining=False).values_list("pools", flat=True)
             self._workers = Counter(pool for served in pools for pool in served)
-            self._newest, self._refreshed = {}, time.monotonic()
-        queued = bulk.rows("SELECT pool, max(queued_at) FROM execution_run WHERE state = 'queued' GROUP BY pool")
-        for pool, newest in queued:
-            if self._newest.get(pool) != newest:
-                self._newest[pool] = newest
-                self._send(queue_of(pool), max(self._workers[pool], 1))
+            self._refreshed = time.monotonic()
+        for pool, workers in self._workers.items():
+            if has_work([pool]):
+                self._send(queue_of(pool), workers)
 
     def _send(self, queue: str, messages: int) -> None:
         app = celery_app()

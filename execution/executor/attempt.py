@@ -3,12 +3,12 @@
 import logging
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
-from copy import copy
 
 from django.db import InterfaceError, OperationalError
 from django.utils import timezone
 
 from common.words import sentence
+from execution import bulk
 from execution.details import ConditionResult, Details
 from execution.executor import conditions, summary
 from execution.executor.context import borrowed_connection
@@ -122,10 +122,9 @@ class Attempt:
         return summary.of_tasks(results, len(self.plan.tasks))
 
     def _run_step(self, link: JobTask, position: int, target: str, limit: Limit) -> Result:
-        step = Step(run_id=self.run.pk, attempt=self.run.attempt, target=target, position=position)
-        step.task_id, step.task_name = link.task_id, link.task.name
-        step.state, step.started_at = State.RUNNING, timezone.now()
-        self.steps.append(copy(step))
+        begun = {"run_id": self.run.pk, "attempt": self.run.attempt, "target": target, "position": position}
+        begun |= {"task_id": link.task_id, "task_name": link.task.name, "started_at": timezone.now()}
+        self.steps.append(bulk.new(Step, **begun, state=State.RUNNING))
         if len(self.plan.tasks) > 1 and self.log.level == LogLevel.OUTPUT:
             self.log.remark(link.task.name, target)
         log = StepLog(self.log, self._setting.masker, target)
@@ -134,8 +133,7 @@ class Attempt:
         log.close(failed=result.state in FAILURES)
         if self.log.level != LogLevel.OUTPUT or (target and result.state != State.SUCCEEDED):
             self.log.remark(f"{link.task.name}: {result.reason}", target)
-        (step.state, step.reason, step.exit_code), step.finished_at = result, timezone.now()
-        self.steps.append(step)
+        self.steps.append(bulk.new(Step, **begun, **result._asdict(), finished_at=timezone.now()))
         return result
 
     def _act(self, link: JobTask, target: str, limit: Limit, log: StepLog) -> Result:

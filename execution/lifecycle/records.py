@@ -23,8 +23,9 @@ def lock_jobs(job_ids: Collection[int]) -> dict[int, Job]:
 
 def new_run(job: Job, user: User, cause: str, scheduled_for: datetime, timezone: str, **fields: Any) -> Run:
     """An unsaved run that acts as `user`."""
-    return Run(
-        job=job,
+    run = bulk.new(
+        Run,
+        job_id=job.pk,
         job_name=job.name,
         owner_id=job.owner_id,
         execution_user_id=user.pk,
@@ -36,6 +37,8 @@ def new_run(job: Job, user: User, cause: str, scheduled_for: datetime, timezone:
         timezone=timezone,
         **{"overlap": job.overlap, **fields},
     )
+    run.job = job
+    return run
 
 
 def enqueue(run: Run, now: datetime) -> None:

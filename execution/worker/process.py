@@ -10,9 +10,10 @@ from django.conf import settings
 from execution import queue
 from execution.broker.consumer import consume, stop_consuming
 from execution.executor.context import borrowed_connection
-from execution.loops import start_thread, surviving
+from execution.loops import spare_the_collector, start_thread, surviving
 from execution.presence import beat_seconds
 from execution.worker.runner import Runner
+from jobs.actions.registry import actions
 
 logger = logging.getLogger("duebell.worker")
 
@@ -45,10 +46,13 @@ class Worker:
             logger.info("Waiting up to %g seconds for runs to end. Ask again to stop them now.", settings.DRAIN_SECONDS)
 
     def run(self) -> None:
+        # Plug-ins are loaded now, so that the first run need not wait for them.
+        actions()
         runner = self._runner
         runner.renew()
         heart = start_thread("heartbeat", self._beat)
         start_thread("celery", lambda: consume(runner.pools, self._answer_nudge, self._stopping))
+        spare_the_collector()
         logger.info("The worker is running with %d slots for %s.", runner.slots, ", ".join(runner.pools))
         next_poll = next_look = 0.0
         while not self._is_done():

@@ -120,7 +120,7 @@ def test_the_database_refuses_a_second_record_of_a_fire(owner, clock):
 
 
 def test_a_trigger_that_follows_the_last_run_counts_from_its_end(owner, clock):
-    trigger = make.trigger(make.job(owner), {"kind": "recurring", "delay": "00:10"})
+    trigger = make.trigger(make.job(owner), {"kind": "recurring", "delay": "00:10:00"})
     clock.move_to(trigger.next_fire_at)
     make.dispatch()
     [attempt] = make.claim()

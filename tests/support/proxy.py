@@ -34,7 +34,7 @@ class Proxy:
         self.is_cut.clear()
 
     def cut_at_commit(self, of_reply_or_statement, arrives):
-        """Cut at the COMMIT of the next transaction that holds these bytes. If it `arrives`, only its answer is lost."""
+        """Cut at the COMMIT of the next transaction with these bytes. If it `arrives`, only its answer is lost."""
         self._trap = (of_reply_or_statement, arrives)
 
     def _accept(self):
