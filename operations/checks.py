@@ -43,7 +43,8 @@ def require_admin(actor: User) -> None:
 
 def locked(thing: ModelT) -> ModelT:
     """A fresh copy that nobody else can change until the transaction ends. The caller's copy is never touched."""
-    found = type(thing)._default_manager.select_for_update(no_key=True).filter(pk=thing.pk).first()
+    # Not `type`: a request's user is a lazy stand-in.
+    found = thing.__class__._default_manager.select_for_update(no_key=True).filter(pk=thing.pk).first()
     if found is None:
         raise ValidationError(f"This {thing._meta.verbose_name} has been deleted.")
     return found

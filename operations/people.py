@@ -27,8 +27,8 @@ def save_user(actor: User, user: User | None, data: Data) -> User:
         user = checks.locked(user) if user else User()
         was_admin = user.is_admin
         _save(actor, user, data, ADMIN_FIELDS)
-        if was_admin:
-            _keep_an_administrator("is_superuser" if user.is_active else "is_active")
+        if was_admin and not (user.is_admin and user.is_active):
+            _keep_an_administrator("is_superuser" if user.is_active else "is_active", besides=user)
         return user
 
 
@@ -76,8 +76,8 @@ def _save(actor: User | None, user: User, data: Data, fields: tuple[str, ...]) -
     return user
 
 
-def _keep_an_administrator(field: str) -> None:
-    if not User.objects.filter(is_superuser=True, is_active=True).exists():
+def _keep_an_administrator(field: str, besides: User) -> None:
+    if not User.objects.filter(is_superuser=True, is_active=True).exclude(pk=besides.pk).exists():
         raise ValidationError({field: "The last administrator cannot be removed. Make another one first."})
 
 
@@ -86,6 +86,7 @@ def delete_user(actor: User, user: User) -> None:
     with checks.change():
         checks.require_admin(actor)
         checks.one_at_a_time()
+        _keep_an_administrator("is_superuser", besides=user)
         refusal = ValidationError(f"{user} owns something or appears in the history. Deactivate them instead.")
         if Run.objects.filter(Q(owner=user) | Q(execution_user=user)).exists():
             raise refusal
@@ -93,7 +94,6 @@ def delete_user(actor: User, user: User) -> None:
             audit.delete(actor, checks.locked(user))
         except ProtectedError:
             raise refusal from None
-        _keep_an_administrator("is_superuser")
 
 
 def save_team(actor: User, team: Team | None, data: Data) -> Team:

@@ -3,12 +3,12 @@
 from functools import cache
 from typing import Any
 
+from django.http import HttpResponse
 from django.views.generic import TemplateView
 from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.utils import extend_schema
 from drf_spectacular.views import SpectacularAPIView
 from rest_framework.request import Request
-from rest_framework.response import Response
 
 
 @cache
@@ -17,10 +17,16 @@ def schema() -> dict[str, Any]:
     return dict(SchemaGenerator().get_schema(public=True))
 
 
+@cache
+def _written(renderer_class: Any) -> bytes:
+    return bytes(renderer_class().render(schema(), renderer_context={}))
+
+
 class Schema(SpectacularAPIView):
     @extend_schema(exclude=True)
-    def get(self, request: Request, *_: Any, **__: Any) -> Response:
-        return Response(schema())
+    def get(self, request: Request, *_: Any, **__: Any) -> HttpResponse:
+        renderer = request.accepted_renderer
+        return HttpResponse(_written(type(renderer)), content_type=f"{renderer.media_type}; charset=utf-8")
 
 
 class Docs(TemplateView):

@@ -12,6 +12,8 @@ from tests.rights.support import SECRET, TOKEN, channel, condition, database, fi
 from tests.support import make
 from tests.support.site import PASSWORD
 
+MONTH_END = {"kind": "monthly", "times": ["22:00"], "days": [28]}
+
 
 @pytest.fixture
 def heir(db):
@@ -36,7 +38,7 @@ def test_jobs_that_lean_on_other_peoples_things_still_run_for_the_heir(admin, ow
         mask="hosts.*",
     )
     calendar = calendars.save_calendar(owner, None, {"name": "Bank days"})
-    trigger = make.trigger(job, calendar=calendar, holiday_action="after")
+    trigger = make.trigger(job, MONTH_END, calendar=calendar, holiday_action="after")
     earlier, due = run(job), trigger.next_fire_at
 
     done = handover.deactivate(admin, owner, "heir")
@@ -140,7 +142,7 @@ def test_without_an_heir_runs_fail_aloud_until_the_work_is_handed_over(admin, ow
 def test_deactivating_in_the_pages_first_lists_the_work_and_the_log_tells_the_story(admin, owner, heir, client):
     calendar = calendars.save_calendar(owner, None, {"name": "London"})
     job = make.job(owner, name="close")
-    make.trigger(job, name="month end", calendar=calendar, holiday_action="before")
+    make.trigger(job, MONTH_END, name="month end", calendar=calendar, holiday_action="before")
     share(job, heir, "run")
     runs.rerun(heir, run(job))
     calendars.save_calendar(owner, calendar, {"holidays": ["2027-06-30"]})

@@ -7,24 +7,18 @@ from pathlib import Path
 import pytest
 import time_machine
 from django.db import connection
-from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from accounts.models import AuditEntry, Grant, Level, Team, Token, User
 from jobs.models import Folder
 from operations import audit, calendars, jobs, people, runs, sharing, tasks
+from tests.people.support import browsing
 from tests.rights.support import SECRET, TOKEN, channel, condition, share, target
 from tests.support import make
 from tests.support.site import PASSWORD
 
 USER = {"username": "finance", "timezone": "UTC", "priority": 2}
-
-
-def browsing(user):
-    client = Client()
-    client.force_login(user, backend="django.contrib.auth.backends.ModelBackend")
-    return client
 
 
 def logged(client, query=""):

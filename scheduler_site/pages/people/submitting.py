@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from django import forms
 from django.contrib import messages
 from django.core.exceptions import ValidationError
-from django.forms import BaseForm
 from django.http import HttpRequest
 
 from accounts.models import User
@@ -15,12 +15,22 @@ from scheduler_site.pages.forms import add_errors
 from scheduler_site.pages.lookup import actor
 
 
+class PicksField(forms.ModelMultipleChoiceField):
+    widget = forms.CheckboxSelectMultiple
+
+    def clean(self, value: Any) -> Any:
+        # Django would pass a number past the database's integers on to the query.
+        if any(len(str(pk)) > 18 for pk in value or ()):
+            raise ValidationError("This is not one of the choices.")
+        return super().clean(value)
+
+
 def posted(request: HttpRequest) -> Any:
     return request.POST if request.method == "POST" else None
 
 
 @contextmanager
-def refusals_on(form: BaseForm, **rename: str) -> Iterator[None]:
+def refusals_on(form: forms.BaseForm, **rename: str) -> Iterator[None]:
     """An operation's refusal ends the block, and shows on the form."""
     try:
         yield

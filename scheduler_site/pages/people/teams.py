@@ -11,14 +11,14 @@ from django.views.decorators.http import require_POST, require_safe
 from accounts.models import Grant, Team, User
 from common.words import listed
 from operations import checks, people
-from scheduler_site.pages.people.submitting import administrator, posted, refusals_as_messages, refusals_on
+from scheduler_site.pages.people.submitting import PicksField, administrator, posted, refusals_as_messages, refusals_on
 
 PAGE_SIZE = 50
 
 
 class TeamForm(forms.Form):
     name = forms.CharField(max_length=100)
-    members = forms.ModelMultipleChoiceField(User.objects.none(), required=False, widget=forms.CheckboxSelectMultiple)
+    members = PicksField(User.objects.none(), required=False)
 
 
 def _team(request: HttpRequest, pk: int) -> Team:

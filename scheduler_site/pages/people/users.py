@@ -18,7 +18,14 @@ from jobs.models import Job
 from operations import checks, handover, invitations, people
 from scheduler_site.pages.people.passwords import PASSWORD_RULE, password_field
 from scheduler_site.pages.people.profile import ProfileForm
-from scheduler_site.pages.people.submitting import administrator, posted, refusals_as_messages, refusals_on, searched
+from scheduler_site.pages.people.submitting import (
+    PicksField,
+    administrator,
+    posted,
+    refusals_as_messages,
+    refusals_on,
+    searched,
+)
 
 PAGE_SIZE = 50
 
@@ -42,7 +49,7 @@ class UserForm(ProfileForm):
         required=False,
         help_text="Their scripts run as this account, which needs a worker that runs as root. Empty: the worker's own.",
     )
-    teams = forms.ModelMultipleChoiceField(Team.objects.all(), required=False, widget=forms.CheckboxSelectMultiple)
+    teams = PicksField(Team.objects.all(), required=False)
 
     def save(self, admin: User, user: User | None) -> User:
         data = dict(self.cleaned_data)

@@ -1,0 +1,109 @@
+"""Every route of the API, below /api/v1/, and who may call it."""
+
+from tests.rights.rules import (
+    ADMINISTRATOR,
+    EDIT,
+    HOLDER_ALONE,
+    OWN,
+    REFERS_TO_SEE,
+    REFERS_TO_USE,
+    RUN,
+    RUN_EACH,
+    SIGNED_IN,
+    VIEW,
+    asks,
+    but,
+    changes,
+    reads,
+)
+
+DAILY = {"kind": "daily", "times": ["09:00"]}
+
+
+def shareable(kind):
+    one = f"{kind}s/{{{kind}}}/"
+    grant = f"{one}grants/{{{kind}_grant}}/"
+    return [
+        *reads(SIGNED_IN, f"{kind}s/"),
+        *reads(VIEW, one),
+        *reads(OWN, f"{one}grants/", f"{one}access/", grant),
+        *changes(OWN, f"{one}grants/", user="stranger", level="edit"),
+        *changes(OWN, grant, method="PATCH", level="edit"),
+        *changes(OWN, grant, method="DELETE"),
+    ]
+
+
+def editable(kind, **change):
+    return [
+        *shareable(kind),
+        *changes(EDIT, f"{kind}s/{{{kind}}}/", method="PATCH", **(change or {"description": "New."})),
+        *changes(OWN, f"{kind}s/{{spare_{kind}}}/", method="DELETE"),
+    ]
+
+
+_ROUTES = [
+    # Jobs and triggers.
+    *editable("job"),
+    *changes(REFERS_TO_USE, "jobs/", name="new", tasks=["{task}"]),
+    *reads(VIEW, "jobs/{job}/missed/", "jobs/{job}/parameters/", "jobs/{job}/why/"),
+    *changes(but(VIEW, viewer=400), "jobs/{job}/copy/", name="copy"),
+    *changes(RUN, "jobs/{job}/run/"),
+    *shareable("folder"),
+    *changes(SIGNED_IN, "folders/", path="new"),
+    *reads(SIGNED_IN, "triggers/", "triggers/?job={job}"),
+    *reads(VIEW, "triggers/{trigger}/", "triggers/{disabled_trigger}/missed/"),
+    *changes(but(EDIT, stranger=400), "triggers/", job="{job}", schedule=DAILY),
+    *changes(EDIT, "triggers/{trigger}/", method="PATCH", enabled=False),
+    *changes(EDIT, "triggers/{trigger}/", method="DELETE"),
+    *asks(SIGNED_IN, "schedules/preview/", {"schedule": DAILY}),
+    # History.
+    *reads(SIGNED_IN, "runs/", "runs/?job={job}", "runs/?chain={run}", "alerts/", "audit/", "audit/?job={job}"),
+    *reads(VIEW, "runs/{run}/", "runs/{run}/log/", "runs/{run}/steps/", "runs/{run}/files/"),
+    *reads(VIEW, "runs/{run}/files/{file}/", "alerts/{alert}/", "audit/{entry}/"),
+    *changes(RUN, "runs/{queued_run}/cancel/", "runs/{run}/rerun/", "alerts/{alert}/read/"),
+    *changes(RUN_EACH, "alerts/read-all/"),
+    # Watching.
+    *reads(SIGNED_IN, "attention/", "queue/", "forecast/", "forecast/fires/", "maintenance/"),
+    *reads(REFERS_TO_SEE, "forecast/?job={job}", "forecast/fires/?job={job}"),
+    *reads(ADMINISTRATOR, "maintenance/missed/"),
+    *changes(ADMINISTRATOR, "maintenance/pause/"),
+    *changes(ADMINISTRATOR, "maintenance/resume/", paused=True),
+    # Tasks, conditions, connections, calendars and targets.
+    *editable("task"),
+    *changes(SIGNED_IN, "tasks/", name="new", action="noop", config={}),
+    *editable("condition"),
+    *changes(SIGNED_IN, "conditions/", name="new", source="command", config={"script": "true"}, value="0"),
+    *editable("connection"),
+    *changes(ADMINISTRATOR, "connections/", name="new", kind="notification"),
+    *changes(RUN, "conditions/{condition}/test/", "connections/{connection}/test/"),
+    *editable("calendar", holidays=["2031-05-07"]),
+    *changes(SIGNED_IN, "calendars/", name="new"),
+    *reads(VIEW, "calendars/{calendar}/holidays/", "calendars/{calendar}/ics/", "calendars/{calendar}/csv/"),
+    *asks(EDIT, "calendars/{calendar}/impact/", {"holidays": ["2031-05-07"]}),
+    *changes(EDIT, "calendars/{calendar}/import/", file="date\n2031-05-08\n"),
+    *editable("target", attributes={"port": 22}),
+    *reads(SIGNED_IN, "targets/csv/", "targets/?mask=*.*"),
+    *changes(SIGNED_IN, "targets/", path="new"),
+    *changes(SIGNED_IN, "targets/import/", file="path\nnew\n"),
+    # Files.
+    *reads(SIGNED_IN, "export/"),
+    *reads(VIEW, "export/?job={job}"),
+    *reads(ADMINISTRATOR, "export/?all=true"),
+    *changes(SIGNED_IN, "apply/", text="version: 1\ntargets:\n- path: new\n"),
+    *changes(SIGNED_IN, "import_crontab/", text="@daily true\n"),
+    # People.
+    *reads(SIGNED_IN, "profile/", "tokens/"),
+    *changes(SIGNED_IN, "profile/", method="PATCH", timezone="Asia/Tokyo"),
+    *changes(SIGNED_IN, "tokens/", name="script"),
+    *reads(HOLDER_ALONE, "tokens/{token}/"),
+    *changes(HOLDER_ALONE, "tokens/{token}/", method="DELETE"),
+    *reads(ADMINISTRATOR, "users/", "users/owner/", "users/owner/holdings/", "teams/", "teams/{team}/"),
+    *changes(ADMINISTRATOR, "users/", username="new"),
+    *changes(ADMINISTRATOR, "users/owner/", method="PATCH", is_superuser=True),
+    *changes(ADMINISTRATOR, "users/owner/invite/"),
+    *changes(ADMINISTRATOR, "users/owner/hand-over/", heir="editor"),
+    *changes(ADMINISTRATOR, "teams/", name="new"),
+    *changes(ADMINISTRATOR, "teams/{team}/", method="PATCH", members=["stranger"]),
+    *changes(ADMINISTRATOR, "users/former/", "teams/{team}/", method="DELETE"),
+]
+API = [request._replace(path=f"/api/v1/{request.path}") for request in _ROUTES]
