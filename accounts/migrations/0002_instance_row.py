@@ -1,7 +1,8 @@
+from django.apps.registry import Apps
 from django.db import migrations
 
 
-def make_row(apps, schema_editor):
+def make_row(apps: Apps, schema_editor: object) -> None:
     apps.get_model("accounts", "Instance").objects.create()
 
 

@@ -53,7 +53,8 @@ class Grant(models.Model):
         return f"{self.get_level_display()} to {self.user or f'team {self.team}'}"
 
 
-SharedT = TypeVar("SharedT", bound="Shared")
+# Bound to "Shared", it would crash mypy's Django plug-in.
+SharedT = TypeVar("SharedT", bound=models.Model, covariant=True)
 
 
 class SharedQuerySet(models.QuerySet[SharedT]):
@@ -62,7 +63,7 @@ class SharedQuerySet(models.QuerySet[SharedT]):
             return self.none()
         if user.is_superuser:
             return self.all()
-        return self.filter(Q(owner=user) | self.model.granted(user, level))
+        return self.filter(Q(owner=user) | self.model.granted(user, level))  # type: ignore[attr-defined]
 
 
 class Shared(models.Model):

@@ -1,7 +1,8 @@
+from django.apps.registry import Apps
 from django.db import migrations
 
 
-def make_default(apps, schema_editor):
+def make_default(apps: Apps, schema_editor: object) -> None:
     apps.get_model("calendars", "Calendar").objects.create(name="Default calendar", is_default=True)
 
 

@@ -18,7 +18,7 @@ class Channel(filesystem.Channel):
     do_restore = False
     get_table = virtual.Channel.get_table
 
-    def _put(self, queue: str, payload: Any, **kwargs: Any) -> None:
+    def _put(self, queue: str, payload: Any, **kwargs: Any) -> None:  # type: ignore[override]
         draft = Path(self.data_folder_out, f"{time.time_ns()}_{uuid.uuid4()}")
         try:
             draft.write_text(dumps(payload))
@@ -26,7 +26,7 @@ class Channel(filesystem.Channel):
         finally:
             draft.unlink(missing_ok=True)
 
-    def _get(self, queue: str) -> Any:
+    def _get(self, queue: str, timeout: float | None = None) -> Any:
         for name in sorted(os.listdir(self.data_folder_in)):
             if name.endswith(f".{queue}.msg"):
                 path = Path(self.data_folder_in, name)
