@@ -8,10 +8,11 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from execution.models import Run
 from operations.jobs import delete_job
 from operations.runs import run_now
 from operations.sharing import grant
-from scheduler_site.pages.history import export
+from scheduler_site.pages.history import export, filters
 from tests.history.support import NOON, finished
 from tests.support import make
 
@@ -42,6 +43,7 @@ def test_each_filter_picks_the_same_runs_in_the_page_and_the_export(reader, owne
         f"job={hidden.pk}": [],
         "q=PAY": [c, a],
         "folder=finance": [a],
+        "folder=FINANCE": [],
         "user=stranger": [b],
         "user=owner": [c, a],
         "cause=schedule": [a],
@@ -54,6 +56,23 @@ def test_each_filter_picks_the_same_runs_in_the_page_and_the_export(reader, owne
     }.items():
         assert shown(reader, query) == [run.pk for run in expected], query
         assert [int(row["run"]) for row in exported(reader, query)] == [run.pk for run in expected], query
+
+
+@pytest.mark.parametrize("most_listed", [0, 300])
+def test_the_history_holds_just_the_runs_that_the_reader_may_see(
+    client, admin, owner, stranger, monkeypatch, most_listed
+):
+    monkeypatch.setattr(filters, "MOST_LISTED_JOBS", most_listed)
+    for user in (owner, stranger):
+        kept, gone = make.job(user), make.job(user)
+        finished(kept)
+        finished(gone)
+        delete_job(user, gone)
+    grant(stranger, kept, {"user": "owner", "level": "view"})
+    for user, count in ((admin, 4), (owner, 3), (stranger, 2), (make.user("newcomer"), 0)):
+        client.force_login(user)
+        assert shown(client) == shown(client, "q=job") == [run.pk for run in Run.objects.allowing(user)]
+        assert len(shown(client)) == count
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,13 @@
 """The history's filters. All of them live in the URL."""
 
 from datetime import date, datetime, time, timedelta
+from functools import cached_property
 from typing import Any
 
 from django import forms
 from django.db.models import Q, QuerySet
+from django.db.models.expressions import RawSQL
+from django.db.models.functions import Left
 from django.http import QueryDict
 from django.utils import timezone
 
@@ -16,6 +19,7 @@ from jobs.models.folders import clean_folder
 from jobs.models.paths import with_ancestors
 
 MOST_CHOICES = 500
+MOST_LISTED_JOBS = 300
 
 
 def _id_field() -> forms.IntegerField:
@@ -69,7 +73,7 @@ class RunFilter(forms.Form):
         if not self.is_valid():
             return Run.objects.none()
         given = self.cleaned_data
-        runs = self._of_chosen_jobs()
+        runs = self._of_chosen_jobs
         if given["cause"]:
             runs = runs.filter(cause=given["cause"])
         if given["late"]:
@@ -84,22 +88,37 @@ class RunFilter(forms.Form):
         runs = self.in_any_state()
         return runs.filter(state__in=states) if (states := self.cleaned_data.get("state")) else runs
 
+    @cached_property
     def _of_chosen_jobs(self) -> QuerySet[Run]:
         """Jobs are picked first, being far fewer. A deleted one has a name and an owner, but no folder."""
-        given, runs = self.cleaned_data, Run.objects.allowing(self.reader)
-        jobs, of_deleted = self.jobs, Q(job=None)
+        given, jobs = self.cleaned_data, self.jobs
+        of_deleted = Q(job=None) if self.reader.is_admin else Q(job=None, owner=self.reader)
         if given["q"]:
             jobs, of_deleted = jobs.filter(name__icontains=given["q"]), of_deleted & Q(job_name__icontains=given["q"])
         if given["user"]:
-            owned = Q(owner__in=User.objects.filter(username__iexact=given["user"]))
+            owned = Q(owner__in=list(User.objects.filter(username__iexact=given["user"])))
             jobs, of_deleted = jobs.filter(owned), of_deleted & owned
         if folder := clean_folder(given["folder"]):
-            jobs = jobs.filter(Q(folder=folder) | Q(folder__startswith=f"{folder}/"))
+            # Not `startswith`, which ignores letter case on SQLite.
+            jobs = jobs.alias(start=Left("folder", len(folder) + 1)).filter(start__in=[folder, f"{folder}/"])
         if given["job"] is not None:
-            return runs.filter(job=given["job"]) if jobs.filter(pk=given["job"]).exists() else runs.none()
+            return Run.objects.filter(_of(jobs.filter(pk=given["job"])))
         if folder:
-            return runs.filter(job__in=jobs)
-        return runs.filter(Q(job__in=jobs) | of_deleted) if given["q"] or given["user"] else runs
+            return Run.objects.filter(_of(jobs))
+        if self.reader.is_admin and not (given["q"] or given["user"]):
+            return Run.objects.all()
+        return Run.objects.filter(_of(jobs) | of_deleted)
+
+
+def _of(jobs: QuerySet[Job]) -> Q:
+    """A few jobs go by their ids: behind a subquery, the database would read every run to find theirs."""
+    ids = jobs.values_list("pk", flat=True)
+    first = list(ids[: MOST_LISTED_JOBS + 1])
+    if not first:
+        return Q(pk__in=[])
+    # Compiled once, for the page and for each tab's count.
+    sql = ids.query.sql_with_params() if len(first) > MOST_LISTED_JOBS else (",".join(["%s"] * len(first)), first)
+    return Q(job__in=RawSQL(*sql))
 
 
 def _start_of(day: date) -> datetime:
