@@ -6,6 +6,7 @@ from execution.models import Run
 from jobs.models import Job
 from operations import runs, sharing
 from tests.jobs.filling import client_of, problems, saved, submit, text_of
+from tests.jobs.test_form import condition
 from tests.support import make
 
 
@@ -75,3 +76,10 @@ def test_save_as_copies_the_triggers_and_delete_keeps_the_history(owner):
     assert (copy.name, copy.enabled, copy.triggers.count()) == ("first copy", False, 1)
     assert client_of(owner).post(f"/jobs/{job.pk}/delete/").url == "/jobs/"
     assert (list(Job.objects.all()), Run.objects.get().state) == ([copy], "cancelled")
+
+
+def test_a_skipped_run_is_not_among_the_durations(owner):
+    job = make.job(owner, conditions=[{"condition": condition(owner, script="exit 1")}])
+    runs.run_now(owner, job)
+    assert [run.state for run in make.work()] == ["skipped"]
+    assert client_of(owner).get(f"/jobs/{job.pk}/").context["plot"] is None

@@ -14,7 +14,7 @@ _MATCHES = {
     "hx-get": "/targets/matches/",
     "hx-trigger": "intersect once, input changed delay:300ms",
     "hx-target": "#matches",
-    "hx-sync": "this:replace",
+    "hx-sync": "this:queue last",
     "placeholder": "hosts.prod.*",
     "autocomplete": "off",
     "spellcheck": "false",
