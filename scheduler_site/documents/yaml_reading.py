@@ -21,6 +21,7 @@ MAX_VALUES = 500_000
 
 Path = tuple[str, ...]
 _WORDS = {"": None, "~": None, "null": None, "Null": None, "NULL": None, "true": True, "false": False}
+_FALSE_SPACE = re.compile(r"[ -]*(\w+:)?\xa0")
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
 _DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?(e[+-][0-9]+)?")
 
@@ -43,14 +44,20 @@ def read(content: bytes | str) -> Document:
         line = text.count("\n", 0, error.position) + 1
         raise Refused(line, f"YAML does not allow the character U+{error.character:04X}.") from None
     except MarkedYAMLError as error:
-        raise _syntax_fault(error) from None
+        raise _syntax_fault(error, text) from None
     except (AssertionError, ValueError, OverflowError):
         # How the scanner answers an unknown %YAML version, or an escape beyond Unicode.
         raise Refused(0, "This is not YAML 1.2: check its %YAML line and its \\U escapes.") from None
 
 
-def _syntax_fault(error: MarkedYAMLError) -> Refused:
+def _syntax_fault(error: MarkedYAMLError, text: str) -> Refused:
     line = error.problem_mark.line + 1
+    lines = text.split("\n")[:line]
+    if lines[-1].startswith("```"):
+        return Refused(line, "This is a Markdown fence. Remove it, and the one that closes it.")
+    for number, written in enumerate(lines, 1):
+        if _FALSE_SPACE.match(written):
+            return Refused(number, "This line has a no-break space (U+00A0) where YAML needs a plain one.")
     if "'\\t'" in error.problem:
         return Refused(line, "YAML does not allow a tab here. Use spaces.")
     began = error.context_mark.line + 1 if error.context_mark else line

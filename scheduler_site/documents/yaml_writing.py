@@ -12,7 +12,7 @@ _CODE_KEYS = ("script", "sql")
 _SHORT_LIST_CHARACTERS = 80
 # Tools that still read YAML 1.1 take these for booleans, or for numbers in base 60.
 _AMBIGUOUS = re.compile(r"y|n|yes|no|on|off|[-+.]?[0-9][0-9:._e+-]*", re.IGNORECASE)
-_WORD = re.compile(r"\w[\w./@ -]*")
+_WORD = re.compile(r"\w[\w./ -]*")
 
 
 def dump(data: Any) -> str:

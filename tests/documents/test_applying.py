@@ -47,6 +47,9 @@ def test_a_dry_run_shows_the_difference_and_saves_nothing(admin, sample):
         ("retries: 2", "pool: other", "“pool” is already given on line"),
         ("retries: 2", "retries: !!python/name:os.system", "Tags are not allowed"),
         ("    retries: 2", "\tretries: 2", "tab"),
+        ("retries: 2", "retries:\xa02", "no-break space"),
+        ("# Duebell definitions.", "```yaml\n#", "Markdown fence"),
+        ("valid_from: '2026-01-01'", "valid_from: 01/02/2026", "ambiguous"),
         ("join: true", "join: maybe", "true or false"),
         ("folders:", "folder:", "Did you mean “folders”?"),
         ("      - ping", "      - pong", "no task “pong”"),
@@ -111,6 +114,12 @@ def test_files_past_the_limits_or_of_another_kind_are_refused(owner, text, words
 
 def test_a_file_as_windows_saves_it_gives_the_same(admin, sample):
     applied(admin, ("\ufeff---\n" + sample).replace("\n", "\r\n").encode())
+    assert export(None) == sample
+
+
+def test_dates_and_numbers_as_people_type_them_give_the_same(admin, sample):
+    typed = sample.replace("valid_from: '2026-01-01'", "valid_from: 1 Jan 2026").replace("'2150-12-31'", "31.12.2150")
+    applied(admin, typed.replace("fired: 4", "fired: '4'").replace("'2026-01-05T09:30:00Z'", "2026-01-05T10:30+01:00"))
     assert export(None) == sample
 
 
@@ -209,4 +218,4 @@ def test_grants_follow_the_file_as_far_as_the_people_exist(admin, owner, strange
     applied(owner, file(""))
     assert [str(grant) for grant in Grant.objects.all()] == ["run to stranger"]
     applied(owner, file("grants: []"))
-    assert not (Grant.objects.exists() or Team.objects.exists())
+    assert (Grant.objects.count(), Team.objects.count()) == (0, 0)

@@ -14,6 +14,7 @@ def run(*arguments):
 
 
 def test_a_broken_crontab_is_named_then_mended_then_imported_once(owner, crontab, tmp_path):
+    """Scenario B, step 1."""
     path = tmp_path / "crontab"
     path.write_text(crontab.replace("30 2", "30 25"), encoding="utf-8")
     for options in (["--dry-run"], []):

@@ -56,6 +56,18 @@ def test_importing_again_adds_nothing_even_after_lines_have_moved(owner, crontab
     assert definitions() == before
 
 
+def test_an_editors_trimming_or_recomposing_makes_no_second_job(owner):
+    imported(owner, "0 1 * * * /bin/mail -s Caf\u00e9 joe%hello \n")
+    assert imported(owner, "0 1 * * * /bin/mail -s Cafe\u0301 joe%hello\n").summary == "1 unchanged."
+
+
+@pytest.mark.parametrize(("command", "sign"), [("/bin/ls\xa0-l", "U+00A0"), ("/bin/ls \u2013l", "U+2013")])
+def test_a_command_pasted_from_a_web_page_is_kept_and_pointed_out(owner, command, sign):
+    [note] = imported(owner, f"@daily {command}").notes
+    assert sign in note.message
+    assert definitions()[0][0] == command
+
+
 def test_a_line_with_a_new_time_points_to_its_old_job_and_a_deleted_job_comes_back(owner):
     imported(owner, "0 1 * * * /bin/dump")
     old = Job.objects.get()
@@ -75,11 +87,12 @@ def test_a_line_with_a_new_time_points_to_its_old_job_and_a_deleted_job_comes_ba
         ("0 2 * * *", "no command"),
         ("0 2 * * * %input", "no command"),
         ("0\xa02 * * * /bin/true now", "U+00A0"),
+        ("\x1b[32m0 2 * * * true", "U+001B"),
         ("0~30 2 * * * true", "random"),
         ("0 0 31 2 * true", "never fire"),
         ("@reboot /bin/true", "@reboot cannot"),
         ("@sometimes /bin/true", "@hourly"),
-        ("   --continued", "five fields"),
+        ("   --continued", "five time fields and a command"),
         ("no crontab for finance", "not a job"),
         ("export A=1", "export"),
         ('A="one" # why', "closing quote"),
@@ -90,14 +103,14 @@ def test_a_line_with_a_new_time_points_to_its_old_job_and_a_deleted_job_comes_ba
         ("0 2 * * * echo \udce9", "UTF-8"),
         ("0 2 * * * echo " + "x" * 10_000, "at most 10,000"),
     ],
-    ids=range(21),
+    ids=range(22),
 )
 def test_a_line_that_cannot_be_carried_over_is_named_and_nothing_is_imported(owner, line, words):
     text = f"0 1 * * * /bin/true\n\n{line}\n0 3 * * * /bin/true\n"
     [problem] = import_crontab(owner, text.encode(errors="surrogateescape")).problems
     assert problem.line == 3
     assert words in problem.message
-    assert not (Job.objects.exists() or Task.objects.exists())
+    assert (Job.objects.count(), Task.objects.count()) == (0, 0)
 
 
 def test_limits_and_rights(owner):

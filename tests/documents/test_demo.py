@@ -42,7 +42,7 @@ def test_the_examples_really_run_on_an_instance_with_no_user(embedded):
 def test_nobody_gets_a_password_and_the_first_administrator_can_still_be_made(db):
     fill(None)
     user = User.objects.get()
-    assert not (user.has_usable_password() or user.is_admin)
+    assert (user.has_usable_password(), user.is_admin) == (False, False)
     assert first_admin.is_needed()
 
 

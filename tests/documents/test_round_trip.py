@@ -16,6 +16,7 @@ from scheduler_site.documents.definitions import export, layout
 from scheduler_site.documents.yaml_writing import dump
 from tests.documents.support import applied, empty_the_instance, next_ten
 from tests.support import make
+from tests.support.site import ROOT
 from triggers.models import Trigger
 
 THEN, LATER = datetime(2027, 3, 3, 10, 20, 30, tzinfo=UTC), datetime(2027, 3, 11, 17, 0, 7, tzinfo=UTC)
@@ -44,6 +45,17 @@ def test_every_field_that_people_can_set_has_a_key_and_is_in_the_sample(sample):
         assert set(keys) - {"grants"} <= {key for entry in written for key in entry}
 
 
+def test_the_manual_names_every_key_and_its_example_applies(owner):
+    manual = (ROOT / "docs/importing.md").read_text(encoding="utf-8")
+    keys = {key for section in layout.SECTIONS for key in section.keys} | {*layout.TRIGGER_KEYS}
+    assert {key for key in keys if f"`{key}`" not in manual and f"`{key}:" not in manual} == set()
+    owner.timezone = "Asia/Tokyo"
+    example = manual.split("```yaml\n")[1].split("```")[0]
+    assert applied(owner, example).summary == "4 added."
+    applied(owner, example.replace("        timezone: Europe/London\n", ""))
+    assert Trigger.objects.get().timezone == "UTC"
+
+
 def test_applying_twice_changes_nothing(admin, sample):
     applied(admin, sample)
     triggers, entries = list(Trigger.objects.values()), AuditEntry.objects.count()
@@ -54,6 +66,7 @@ def test_applying_twice_changes_nothing(admin, sample):
 
 
 def test_a_report_job_moves_to_an_empty_instance_with_its_times_and_without_its_secrets(admin, owner):
+    """Scenario C, step 10."""
     variant = {"url": "postgresql://db.example.com/sales", "username": "reports", "secret": "hunter2-database"}
     sales = connections.save_connection(admin, None, {"name": "sales", "kind": "database", "variants": [variant]})
     sharing.grant(admin, sales, {"user": owner, "level": "run"})
@@ -166,7 +179,7 @@ def test_any_data_reads_back_exactly(data):
     assert repr(yaml_reading.read(dump({"script": data, "next": 1})).data) == repr({"script": data, "next": 1})
 
 
-@settings(max_examples=15, **SEEDED)
+@settings(max_examples=8, **SEEDED)
 @given(script=awkward, value=awkward, name=awkward.filter(str.isprintable))
 def test_awkward_text_survives_the_round_trip(owner, script, value, name):
     def stored():

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from hashlib import sha256
+from unicodedata import normalize
 
 from django.core.exceptions import PermissionDenied, ValidationError
 
@@ -25,6 +26,8 @@ _LABEL_CHARACTERS = 48
 _DESCRIPTION_CHARACTERS = 2000
 # Options of cronie and the BSDs: mail only on failure, log nothing, and never overlap.
 _OPTIONS = re.compile(r"(?:-[nqs]+[ \t]+)*")
+# What web pages and word processors put in place of spaces, quotes and dashes.
+_LOOKALIKE = re.compile("[\u00a0\u2000-\u200b\u202f\u3000\u2013\u2014\u2018\u2019\u201c\u201d]")
 
 
 @dataclass(frozen=True)
@@ -42,8 +45,10 @@ class _Wanted:
     @property
     def name(self) -> str:
         """From the line alone, so that it is found again wherever it moves and whatever is written above it."""
-        essence = (self.line.expression.lower(), self.account, self.command.text, self.command.input)
-        bare = re.sub(r"^cd\s+\S+\s*(&&|;)|\s[\d&]?>.*", "", self.command.text)
+        # Editors trim the ends of lines and recompose accents, which makes no new job.
+        text, given = (normalize("NFC", part) for part in (self.command.text, self.command.input.rstrip()))
+        essence = (self.line.expression.lower(), self.account, text, given)
+        bare = re.sub(r"^cd\s+\S+\s*(&&|;)|\s[\d&]?>.*", "", text)
         label = " ".join(re.sub(r"(?<!\S)[~.$\w{}]*/(?:[^\s/]+/)*(?=[^\s/])", "", bare).split())
         label = "".join(filter(str.isprintable, label))
         label = label if len(label) <= _LABEL_CHARACTERS else label[: _LABEL_CHARACTERS - 1].rstrip() + "…"
@@ -90,6 +95,11 @@ def _interpret(line: JobLine, is_system: bool, outcome: Outcome) -> _Wanted | No
         return None
     if command.input:
         outcome.note(line.number, "As under cron, all after the first % is the command's input. \\% is a percent sign.")
+    if pasted := _LOOKALIKE.search(command.text):
+        outcome.note(
+            line.number,
+            f"The command holds U+{ord(pasted[0]):04X}, which a shell does not take for a space, a quote or a dash.",
+        )
     if "\\\\" in command.text:
         outcome.note(line.number, "Two backslashes stay two, as under cronie. Some crons make them one.")
     if command.uses_background(env.get("SHELL", "")):

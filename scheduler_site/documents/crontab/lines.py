@@ -99,6 +99,8 @@ def _unquoted(value: str) -> str:
 
 def _split(line: str) -> tuple[str, str]:
     if not _BEGINS_LIKE_A_JOB.match(line):
+        if not line[0].isprintable():
+            raise ValueError(f"The line begins with the invisible character U+{ord(line[0]):04X}. Remove it.")
         if line.startswith("export "):
             raise ValueError("Cron does not know “export”. Write NAME=value.")
         raise ValueError("This is not a job (five time fields and a command), a NAME=value setting or a # comment.")

@@ -13,7 +13,8 @@ _ALWAYS_ACCOUNTS = {"root", "nobody", "www-data"}
 # The crontab's host may have programs that this one lacks.
 _USUAL_PROGRAMS = re.compile(
     r"(php|python|perl|ruby|node|java|lua|[bdz]?a?sh|ksh|Rscript)[\d.]*|cd|source|exec|command|eval|export|if|for|time"
-    r"|umask|ulimit|set|run-parts|sudo|chronic|cronic|run-one|logrotate|rsync|curl|wget|docker|tmpwatch|certbot"
+    r"|while|case|exit|unset|trap|umask|ulimit|set"
+    r"|run-parts|sudo|chronic|cronic|run-one|logrotate|rsync|curl|wget|docker|tmpwatch|certbot"
 )
 
 

@@ -1,16 +1,20 @@
 """Carrying a schedule over with its place in time, so that it fires at the same instants on another instance."""
 
+import re
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 
+from common.typed import parse_datetime
 from operations.triggers import Registration
+from scheduler_site.documents.definitions import values
 from triggers.models import Trigger
 from triggers.schedule import Schedule, ScheduleError, Timeline, parse_schedule
 
 _FAR_AHEAD = datetime(2190, 1, 1, tzinfo=UTC)
+_ISO = re.compile(r"\d{4}-\d\d-\d\d($|T)")
 
 
 def schedule_of(data: Any) -> Schedule | None:
@@ -60,10 +64,23 @@ def is_over(trigger: Trigger) -> bool:
         return False
 
 
+def validity_of(entry: dict[str, Any]) -> dict[str, str]:
+    """Its first and last day in ISO form, from any spelling that has one meaning."""
+    found = {}
+    for key in ("valid_from", "valid_until"):
+        written = values.text(entry, key)
+        try:
+            found[key] = written if not written or _ISO.match(written) else parse_datetime(written).isoformat()
+        except ValueError as error:
+            raise ValidationError({key: str(error)}) from None
+    return found
+
+
 def registration_of(entry: dict[str, Any]) -> Registration | None:
-    fired = entry.get("fired") or 0
-    if type(fired) is not int or not 0 <= fired < 2**31:
+    written = values.text(entry, "fired") or "0"
+    if not re.fullmatch(r"[0-9]{1,9}", written):
         raise ValidationError({"fired": "Give the number of fires so far."})
+    fired = int(written)
     if entry.get("registered") is None:
         if fired:
             raise ValidationError({"fired": "This needs “registered” beside it."})

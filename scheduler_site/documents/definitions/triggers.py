@@ -73,7 +73,7 @@ def _timing(entry: Entry) -> tuple[Any, ...]:
 
 
 def _save(references: References, job: Job, entry: Entry, stored: Trigger | None) -> bool:
-    data = values.columns(Trigger, entry, TRIGGER_KEYS) | values.inputs(entry, stored)
+    data = values.columns(Trigger, entry, TRIGGER_KEYS) | values.inputs(entry, stored) | schedules.validity_of(entry)
     data["calendar"] = referred(references, CALENDARS, entry, "calendar", job.owner.username, stored)
     schedule, registration = schedules.schedule_of(data["schedule"]), schedules.registration_of(entry)
     if stored is None and registration and _has_run_out(data, registration):

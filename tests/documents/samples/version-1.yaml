@@ -201,7 +201,7 @@ jobs:
         timezone: Europe/Berlin
         valid_from: '2026-01-01'
         valid_until: '2150-12-31'
-        registered: 2026-01-05T09:30:00Z
+        registered: '2026-01-05T09:30:00Z'
         holiday_action: before
         calendar: Bavaria
         misfire: run_all
@@ -219,13 +219,13 @@ jobs:
           kind: interval
           every: '00:07:00'
           window: ['06:10', '23:05']
-        registered: 2026-01-05T09:30:00Z
+        registered: '2026-01-05T09:30:00Z'
         overlap: job
       - schedule:
           kind: simple
           every_seconds: 5000
           count: 10
-        registered: 2026-01-05T09:30:00Z
+        registered: '2026-01-05T09:30:00Z'
         fired: 4
       - schedule:
           kind: cron
