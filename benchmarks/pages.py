@@ -1,29 +1,31 @@
-"""How long the main pages take in a large installation: `python -m benchmarks.pages`. Exits with 1 on a miss.
+"""python -m benchmarks.pages [--jobs 10000] [--runs 1000000] [--requests 60]
 
-It starts a private PostgreSQL server. A request is timed in this process, from the middleware to the last byte.
+How long the main pages take in a large installation on PostgreSQL. A request is timed in this process, from the
+middleware to the last byte. Exits with 1 if a page misses the target.
 """
 
 import argparse
-import os
+import statistics
 import sys
-import tempfile
 from datetime import date, timedelta
 from math import ceil
-from time import perf_counter
-from typing import Any
+from time import perf_counter, process_time
+from typing import Any, NamedTuple
 
-import django
 from django.db import connection
 from django.test import Client
 
-from tests.support.services import Postgres
+from benchmarks.stage import stage
 
 TARGET_SECONDS = 0.2
-METRICS_TOKEN = "benchmark"
+# No dispatcher or worker runs, so that the rows stay as they are. The long lease keeps those in the rows alive.
+VARIABLES = {"METRICS_TOKEN": "benchmark", "LEASE_SECONDS": 3600}
 # Next month, because every one of its days is still to come.
 MONTH = (date.today().replace(day=1) + timedelta(days=31)).replace(day=1)
 PATHS = [
     "/",
+    # Home fetches its timeline in a second request.
+    "/home/coming/",
     "/jobs/",
     "/runs/",
     "/queue/",
@@ -33,24 +35,22 @@ PATHS = [
 ]
 
 
-def set_up(home: str, database_url: str) -> None:
-    for name in [name for name in os.environ if name.startswith("DUEBELL_")]:
-        del os.environ[name]
-    os.environ["DJANGO_SETTINGS_MODULE"] = "scheduler_site.settings"
-    os.environ.update(DUEBELL_HOME=home, DUEBELL_DATABASE_URL=database_url, DUEBELL_METRICS_TOKEN=METRICS_TOKEN)
-    django.setup()
+class Cost(NamedTuple):
+    seconds: float
+    # Of this process, so without the database's.
+    cpu_seconds: float
+    queries: int
 
 
 def client_of(username: str) -> Client:
     from accounts.models import User
 
-    client = Client(headers={"Authorization": f"Bearer {METRICS_TOKEN}"})
+    client = Client(headers={"Host": "localhost", "Authorization": f"Bearer {VARIABLES['METRICS_TOKEN']}"})
     client.force_login(User.objects.get(username=username), backend="django.contrib.auth.backends.ModelBackend")
     return client
 
 
-def request(client: Client, path: str) -> tuple[float, int]:
-    """Its seconds and its number of queries."""
+def request(client: Client, path: str) -> Cost:
     queries = []
 
     def counting(execute: Any, *arguments: Any) -> Any:
@@ -58,53 +58,45 @@ def request(client: Client, path: str) -> tuple[float, int]:
         return execute(*arguments)
 
     with connection.execute_wrapper(counting):
-        began = perf_counter()
+        began, cpu = perf_counter(), process_time()
         response = client.get(path)
-        seconds = perf_counter() - began
+        cost = Cost(perf_counter() - began, process_time() - cpu, len(queries))
     if response.status_code != 200:
         sys.exit(f"{path} answered {response.status_code}.")
-    return seconds, len(queries)
+    return cost
 
 
 def report(requests: int) -> bool:
     """Print a line for each user and page, and return whether all met the target. Every request counts in p95."""
-    print(f"{'user':6} {'page':38} {'first':>8} {'median':>8} {'p95':>8} {'queries':>8}")
+    print(f"{'user':6} {'page':38} {'first':>8} {'median':>8} {'p95':>8} {'own CPU':>8} {'queries':>8}")
     met = True
     for username in ("admin", "owner", "few"):
         client = client_of(username)
         for path in [*PATHS, "/metrics"] if username == "admin" else PATHS:
-            timings, queries = zip(*(request(client, path) for _ in range(requests)), strict=True)
-            ordered = sorted(timings)
-            median, p95 = ordered[len(ordered) // 2], ordered[ceil(0.95 * len(ordered)) - 1]
-            figures = " ".join(f"{seconds * 1000:5.0f} ms" for seconds in (timings[0], median, p95))
+            timings, cpu, queries = zip(*(request(client, path) for _ in range(requests)), strict=True)
+            p95 = sorted(timings)[ceil(0.95 * requests) - 1]
+            shown = (timings[0], statistics.median(timings), p95, statistics.median(cpu))
+            figures = " ".join(f"{seconds * 1000:5.0f} ms" for seconds in shown)
             print(f"{username:6} {path:38} {figures} {max(queries):8}{'  MISSED' * (p95 > TARGET_SECONDS)}", flush=True)
             met &= p95 <= TARGET_SECONDS
     return met
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--jobs", type=int, default=10_000)
     parser.add_argument("--runs", type=int, default=1_000_000)
     parser.add_argument("--requests", type=int, default=60, help="for each user and page")
     options = parser.parse_args()
     if min(options.jobs, options.runs, options.requests) < 1:
         parser.error("Each number must be at least 1.")
-    with tempfile.TemporaryDirectory() as home, Postgres() as server:
-        set_up(home, server.url())
-        from django.core.management import call_command
-
+    with stage(embedded=False, **VARIABLES):
         from benchmarks.pages_data import fill
 
-        call_command("migrate", verbosity=0)
         began = perf_counter()
         fill(options.jobs, options.runs)
         print(f"{options.jobs:,} jobs and {options.runs:,} runs, made in {perf_counter() - began:.0f} s.")
-        try:
-            return 0 if report(options.requests) else 1
-        finally:
-            connection.close()
-            connection.close_pool()  # type: ignore[attr-defined]
+        return 0 if report(options.requests) else 1
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
-"""A large installation for `benchmarks.pages`, written straight into an empty, migrated PostgreSQL database."""
+"""A large installation for `benchmarks.pages`, written straight into the PostgreSQL database of a new stage."""
 
 import random
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 from django.db import connection, models
@@ -10,7 +10,7 @@ from django.utils import timezone
 from accounts.models import Grant, User
 from calendars.models import Calendar
 from execution.lifecycle import records
-from execution.models import Cause, Part, Run, State
+from execution.models import Cause, Part, State
 from jobs.models import Job, JobTask
 from operations.jobs import save_job
 from operations.tasks import save_task
@@ -23,7 +23,7 @@ WEEKDAYS = ["mon", "tue", "wed", "thu", "fri"]
 
 def fill(jobs: int, runs: int) -> None:
     """`admin` sees all, `owner` has a quarter of the jobs and a grant on 100 more, and `few` has one in 1,000."""
-    admin = User.objects.create_user("admin", is_superuser=True)
+    admin = User.objects.get(username="admin")
     owner, few = User.objects.create_user("owner"), User.objects.create_user("few")
     others = User.objects.bulk_create(User(username=f"user-{number}") for number in range(50))
     Calendar.objects.filter(is_default=True).update(country="GB")
@@ -94,9 +94,8 @@ def _add_triggers() -> None:
 
 def _add_runs(first: Job, jobs: int, runs: int) -> None:
     """The newest 500 are queued, and the 40 before them are running. Of the rest, 2% failed and 1% were missed."""
-    never = datetime.max.replace(tzinfo=UTC)
-    worker = Part.objects.create(kind="worker", host="host", pid=1, pools=["default"], slots=40, seen_at=never)
-    Part.objects.create(kind="dispatcher", host="host", pid=2, seen_at=never)
+    worker = Part.objects.create(kind="worker", host="host", pid=1, pools=["default"], slots=40)
+    Part.objects.create(kind="dispatcher", host="host", pid=2)
     original = records.new_run(first, first.owner, Cause.SCHEDULE, timezone.now(), "UTC", overlap="allow")
     records.conclude(original, State.SUCCEEDED, "It succeeded.", timezone.now())
     original.save()
@@ -106,7 +105,8 @@ def _add_runs(first: Job, jobs: int, runs: int) -> None:
     _multiply(
         original,
         runs,
-        joined=f"JOIN jobs_job job ON job.id = {first.pk} + mod(n, {jobs}) JOIN triggers_trigger t ON t.job_id = job.id",
+        joined=f"JOIN jobs_job job ON job.id = {first.pk} + mod(n, {jobs}) "
+        "JOIN triggers_trigger t ON t.job_id = job.id",
         job_id="job.id",
         job_name="job.name",
         job_priority="job.priority",

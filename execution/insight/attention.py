@@ -6,7 +6,8 @@ from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from django.conf import settings
-from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
+from django.db.models import BigIntegerField, Exists, F, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 
 from accounts.models import User
 from common.words import span
@@ -90,6 +91,9 @@ class _Search:
             self.items.append(Item("failed", job_id, name, reason, since, run_id))
 
     def late(self) -> None:
+        """A job is listed once, so a cause that can be mended comes before the deadline that it broke."""
+        if not Pause.current():
+            self._unserved()
         mended = Run.objects.filter(job=OuterRef("job"), state=State.SUCCEEDED, finished_at__gt=OuterRef("updated_at"))
         passed = Alert.objects.filter(~Exists(mended), kind=AlertKind.DEADLINE, created_at__gt=self.now - REMEMBERED)
         shown = Alert.objects.filter(pk__in=self._take("late", passed.values_list("job", "pk")))
@@ -100,8 +104,8 @@ class _Search:
         self._add_runs(
             "late", slow.values_list("job", "pk"), lambda run: ("It is running for too long.", run.started_at)
         )
-        if Pause.current():
-            return
+
+    def _unserved(self) -> None:
         overdue = self.now - timedelta(seconds=settings.GRACE_SECONDS)
         stuck = Run.objects.filter(state=State.QUEUED, queued_at__lt=overdue).exclude(pool__in=served_pools())
         self._add_runs(
@@ -119,10 +123,13 @@ class _Search:
         )
 
     def missed(self) -> None:
-        mended = Run.objects.filter(job=OuterRef("job"), state=State.SUCCEEDED, pk__gt=OuterRef("last"))
-        recent = Run.objects.filter(state=State.MISSED, finished_at__gt=self.now - REMEMBERED)
-        latest = recent.values("job").annotate(last=Max("pk")).values("last")
-        unmended = Run.objects.filter(pk__in=latest).alias(last=F("pk")).filter(~Exists(mended))
+        missed = Run.objects.filter(state=State.MISSED)
+        # Bounded by id, so that the index is read no further back than it has to be.
+        forgotten = missed.filter(finished_at__lte=self.now - REMEMBERED).order_by("-state", "-id").values("pk")[:1]
+        mended = Run.objects.filter(job=OuterRef("job"), state=State.SUCCEEDED, pk__gt=OuterRef("pk"))
+        unmended = missed.filter(
+            ~Exists(mended), pk__gt=Coalesce(Subquery(forgotten), 0, output_field=BigIntegerField())
+        )
         self._add_runs("missed", unmended.values_list("job", "pk"), lambda run: (run.reason, run.scheduled_for))
 
     def stopped(self) -> None:

@@ -13,7 +13,7 @@ from django.core.exceptions import ValidationError
 from accounts.models import User
 from calendars.models import Calendar
 from common.words import sentence
-from execution.insight.patterns import Pattern, group
+from execution.insight.patterns import Pattern, group, kept_batches
 from execution.insight.tally import Counts, is_moved, tally_for
 from jobs.models import Job
 from triggers.models import Trigger
@@ -134,10 +134,16 @@ class Outlook:
         ]
 
     def _first_due(self, start: datetime, stop: datetime, most: int) -> tuple[list[tuple[int, Pattern, list]], int]:
-        first, last = to_instant(max(start, self.since), "start"), to_instant(stop, "stop") - 1
+        begins, last = to_instant(start, "start"), to_instant(stop, "stop") - 1
+        first = max(begins, to_instant(self.since, "start"))
         due = []
         for pattern, ids in self.groups.items() if first <= last else ():
-            if batches := list(pattern.batches(first, last)):
+            # Asked from the stretch's start and cut afterwards, so that the answer is good for the whole day.
+            whole = kept_batches(pattern, begins, last)
+            batches = [
+                part for batch in whole if (part := batch if batch.first >= first else batch.between(first, last))
+            ]
+            if batches:
                 kept = [batch for batch in batches if not batch.dropped] or batches
                 due.append((kept[0].first, min(ids), ids, pattern, kept))
         earliest = heapq.nsmallest(most, due)

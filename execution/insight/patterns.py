@@ -7,11 +7,12 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
-from django.db.models import Q, QuerySet, TextField
+from django.db.models import Exists, OuterRef, Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from calendars.days import Days
 from calendars.models import Calendar
+from jobs.models import Job
 from triggers.models import Trigger
 from triggers.schedule import Schedule, ScheduleError, Timeline, parse_schedule
 from triggers.schedule.batches import Batch
@@ -57,28 +58,47 @@ Groups = dict[Pattern, list[int]]
 
 def group(triggers: QuerySet[Trigger]) -> Groups:
     """By pattern, the ids of those triggers that are switched on and have fires to come."""
-    waits_for_its_run = Q(follows_last_run=True, enabled=True, job__enabled=True, parked_reason="")
+    job_is_on = Exists(Job.objects.filter(pk=OuterRef("job"), enabled=True))
+    waits_for_its_run = Q(job_is_on, follows_last_run=True, enabled=True, parked_reason="")
+    # As text, because Django takes ten times longer over an instant, and few of these are needed.
+    schedule, *instants = (
+        Cast(name, TextField()) for name in ("schedule", "registered_at", "last_finished_at", "handled_until")
+    )
     rows = list(
         triggers.filter(Q(due_at__isnull=False) | waits_for_its_run)
         .order_by()
         .values_list(
-            *(Cast("schedule", TextField()), "timezone", "valid_from", "valid_until", "holiday_action"),
-            *("reads_calendar", "calendar", "pk", "registered_at", "last_finished_at", "fired", "handled_until"),
+            *(schedule, "timezone", "valid_from", "valid_until", "holiday_action"),
+            *("reads_calendar", "calendar", "pk", "fired", *instants),
         )
     )
     used = Calendar.objects.filter(Q(is_default=True) | Q(pk__in={row[6] for row in rows} - {None}))
     calendars = {None if calendar.is_default else calendar.pk: calendar.days() for calendar in used}
     groups = defaultdict(list)
     for row in rows:
-        reads_calendar, calendar_id, pk, registered, last_finished, fired, handled_until = row[5:]
+        reads_calendar, calendar_id, pk, fired, registered, last_finished, handled_until = row[5:]
         key = (*row[:5], calendars.get(calendar_id) if reads_calendar else None)
         anchored, follows_last_run, limited = _traits(row[0])
         # A move to the day before is dropped if that is before registration.
         if anchored or row[4] == "before":
-            key += (registered, last_finished if follows_last_run else None)
-            key += (fired, handled_until) if limited else ()
+            key += (_instant(registered), _instant(last_finished) if follows_last_run else None)
+            key += (fired, _instant(handled_until)) if limited else ()
         groups[key].append(pk)
     return {Pattern(*key): ids for key, ids in groups.items()}
+
+
+@lru_cache(maxsize=_KEPT)
+def _instant(text: str | None) -> datetime | None:
+    """PostgreSQL writes the offset, and SQLite holds UTC without one."""
+    if text is None:
+        return None
+    instant = datetime.fromisoformat(text)
+    return instant if instant.tzinfo else instant.replace(tzinfo=UTC)
+
+
+@lru_cache(maxsize=_KEPT)
+def kept_batches(pattern: Pattern, first: int, last: int) -> tuple[Batch, ...]:
+    return tuple(pattern.batches(first, last))
 
 
 @lru_cache(maxsize=_KEPT)

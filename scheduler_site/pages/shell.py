@@ -68,15 +68,10 @@ def _navigation(user: User, path: str) -> list[dict[str, Any]]:
 
 
 def _banners(user: User) -> list[dict[str, str]]:
-    banners = [
-        {
-            "level": "danger",
-            "text": f"No {kind} is alive, so {_CONSEQUENCES[kind]}.",
-            "url": "/queue/",
-            "link_text": "See the queue",
-        }
-        for kind in missing_parts()
-    ]
+    banners = []
+    if kinds := missing_parts():
+        text = f"No {' or '.join(kinds)} is alive, so {' and '.join(_CONSEQUENCES[kind] for kind in kinds)}."
+        banners.append({"level": "danger", "text": text, "url": "/queue/", "link_text": "See the queue"})
     if pause := Pause.current():
         text = f"{pause.started_by} has paused everything for maintenance. {pause.message}"
         banners.append(

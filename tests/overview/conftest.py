@@ -46,8 +46,8 @@ def text_of(user, path):
 
 
 def part(kind, **fields):
-    """A heartbeat's row. By default it is alive, whatever the clocks say."""
-    return Part.objects.create(kind=kind, host="host", pid=1, **{"seen_at": utc("2200-01-01"), **fields})
+    """A heartbeat's row. By default it is alive, which goes by the database's clock and not the travelled one."""
+    return Part.objects.create(kind=kind, host="host", pid=1, **fields)
 
 
 def worker(*pools, slots=4, **fields):

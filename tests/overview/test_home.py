@@ -35,8 +35,10 @@ def test_a_new_user_is_led_to_the_first_job_and_told_where_mail_goes(admin, owne
 
 
 def test_the_banners_come_and_go(owner):
+    assert "No dispatcher or worker is alive" in text_of(owner, "/banners/")
+    part("dispatcher")
     assert "No worker is alive" in text_of(owner, "/banners/")
-    worker(), part("dispatcher")
+    worker()
     assert text_of(owner, "/banners/").strip() == ""
 
 
@@ -67,6 +69,15 @@ def test_overdue_becomes_missed_and_then_is_mended(clock, owner):
     assert troubles(owner) == []
 
 
+def test_a_missed_fire_is_forgotten_after_a_week(clock, owner):
+    for name, day in (("old", 24), ("new", 26)):
+        make.trigger(make.job(owner, name=name), {"kind": "monthly", "days": [day], "times": ["09:00"]})
+        clock.run(f"2027-05-{day} 10:00")
+    assert troubles(owner) == [("missed", "new"), ("missed", "old")]
+    clock.go("2027-05-31 10:01")
+    assert troubles(owner) == [("missed", "new")]
+
+
 def test_a_passed_deadline_is_late_until_the_job_succeeds(clock, owner):
     worker()
     runs.run_now(owner, make.job(owner, name="close", deadline_seconds=60))
@@ -80,11 +91,12 @@ def test_a_passed_deadline_is_late_until_the_job_succeeds(clock, owner):
 def test_a_long_run_and_a_pool_without_a_worker_are_late(clock, owner):
     worker()
     runs.run_now(owner, make.job(owner, name="slow", too_long_seconds=60))
-    runs.run_now(owner, make.job(owner, name="stuck", pool="gpu"))
+    runs.run_now(owner, make.job(owner, name="stuck", pool="gpu", deadline_seconds=60))
     make.claim()
     clock.go("2027-05-24 08:05")
     make.dispatch()
-    assert troubles(owner) == [("late", "slow"), ("late", "stuck")]
+    assert troubles(owner) == [("late", "stuck"), ("late", "slow")]
+    assert "the pool “gpu” has no live worker" in attention(owner, timezone.now()).items[0].reason
 
 
 def test_parked_triggers_and_lapsed_consent_show_until_the_job_is_disabled(clock, owner, stranger, admin):
@@ -126,7 +138,8 @@ def test_the_present_and_the_next_24_hours(owner, stranger):
     context = signed_in(owner).get("/").context
     assert context["present"].counts == {"waiting": 1, "queued": 0, "running": 1}
     assert [run.state for run in context["present"].runs] == ["running", "waiting"]
-    assert [bar.hour.fires for bar in context["bars"]] == [0, 1] + [0] * 22
+    bars = signed_in(owner).get("/home/coming/").context["bars"]
+    assert [bar.hour.fires for bar in bars] == [0, 1] + [0] * 22
 
 
 def test_only_an_administrator_hears_of_undelivered_mail(owner, admin):

@@ -35,7 +35,7 @@ def test_it_is_off_without_a_token_and_closed_to_any_other(client, settings):
         assert client.get("/metrics", headers={"Authorization": header}).status_code == 401
 
 
-def test_the_figures(clock, owner, scrape):
+def test_the_figures(clock, owner, scrape, settings):
     worker(slots=3), worker(seen_at=utc("2020-01-01"))
     make.trigger(make.job(owner))
     make.trigger(make.job(owner, "exit 1"), {"kind": "daily", "times": ["09:00:10"]})
@@ -58,13 +58,13 @@ def test_the_figures(clock, owner, scrape):
         "jobs_failing": 1,
         "parts_alive worker": 1,
         "parts_alive dispatcher": 0,
-        "heartbeat_age_seconds worker": 0,
         "outbox_unsent": 1,
         "outbox_failing": 1,
         "paused": 0,
     }
     found = values(scrape())
     assert {name: found[name] for name in expected} == expected
+    assert found["heartbeat_age_seconds worker"] < settings.LEASE_SECONDS
     clock.go("2027-05-24 09:06")
     assert values(scrape())["recent_results failed"] == 0
 

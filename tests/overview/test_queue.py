@@ -52,7 +52,11 @@ def test_each_run_says_what_it_waits_for(owner, admin):
     runs.run_now(owner, start(owner, name="twice").job)
     found = queue(owner, timezone.now())
     assert [(place.job_name, place.waits_for) for place in found.queued] == [("gpu", "worker"), ("twice", "slot")]
-    assert {(p.job_name, p.waits_for) for p in found.waiting} == {("flaky", "retry"), ("join", "join"), ("twice", "turn")}
+    assert {(p.job_name, p.waits_for) for p in found.waiting} == {
+        ("flaky", "retry"),
+        ("join", "join"),
+        ("twice", "turn"),
+    }
     page = text_of(owner, "/queue/")
     for words in ("The pool “gpu” has no live worker.", "Waiting for gpu to end.", "Its next attempt", "earlier run"):
         assert words in page

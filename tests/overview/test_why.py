@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from execution import retention
 from execution.insight.why import why
-from operations import calendars, jobs, maintenance, runs, sharing, tasks, triggers
+from operations import calendars, connections, jobs, maintenance, runs, sharing, tasks, triggers
 from tests.overview.conftest import part, signed_in, text_of, utc
 from tests.support import make
 from triggers.models import Trigger
@@ -80,9 +80,12 @@ def test_a_holiday_drops_it(clock, owner, holidays):
 
 
 @pytest.mark.parametrize(("value", "headline"), [("500000", "It did not run."), ("700000", "It ran.")])
-def test_a_condition_is_told_with_its_value(clock, owner, value, headline):
-    data = {"name": "Sales", "source": "command", "config": {"script": "echo 620000"}, "operator": "lt", "value": value}
-    job = make.job(owner, conditions=[{"condition": tasks.save_condition(owner, None, data)}])
+def test_a_condition_is_told_with_its_value(clock, admin, tmp_path, value, headline):
+    (tmp_path / "sales.db").touch()
+    database = {"name": "sales", "kind": "database", "variants": [{"url": f"sqlite:///{tmp_path}/sales.db"}]}
+    data = {"name": "Sales", "source": "sql", "config": {"sql": "SELECT 620000"}, "operator": "lt", "value": value}
+    data["connection"] = connections.save_connection(admin, None, database)
+    job = make.job(admin, conditions=[{"condition": tasks.save_condition(admin, None, data)}])
     make.trigger(job)
     assert ask(job, "2027-05-24")[1] == ["It is due at 09:00. It runs only if its conditions hold then."]
     clock.run("2027-05-24 09:00")
@@ -99,7 +102,7 @@ def test_the_last_run_was_still_going(clock, owner):
     clock.run("2027-05-25 09:00")
     assert ask(job, "2027-05-24")[0] == "It is running."
     headline, [text] = ask(job, "2027-05-25")
-    assert headline == "It will not run."
+    assert headline == "It did not run."
     assert f"It did not run. Run #{earlier.pk} was still going" in text
 
 
@@ -122,8 +125,9 @@ def test_no_dispatcher_was_alive(clock, job):
     part("dispatcher", started_at=utc("2027-05-24 07:00"), seen_at=utc("2027-05-24 08:30"))
     part("dispatcher", started_at=utc("2027-05-24 07:30"), seen_at=utc("2027-05-24 08:10"))
     clock.go("2027-05-24 09:30")
-    assert ask(job, "2027-05-24")[1][-1] == "No dispatcher has been alive since 08:30."
-    part("dispatcher", started_at=utc("2027-05-24 10:10"))
+    headline, texts = ask(job, "2027-05-24")
+    assert (headline, texts[-1]) == ("It has not run yet.", "No dispatcher has been alive since 08:30.")
+    part("dispatcher", started_at=utc("2027-05-24 10:10"), seen_at=utc("2027-05-24 10:10"))
     clock.run("2027-05-24 10:10")
     headline, [missed, gap] = ask(job, "2027-05-24")
     assert headline == "It did not run."
@@ -132,7 +136,7 @@ def test_no_dispatcher_was_alive(clock, job):
 
 
 def test_everything_was_paused(clock, job, admin):
-    part("dispatcher", started_at=utc("2027-05-24 07:00"))
+    part("dispatcher", started_at=utc("2027-05-24 07:00"), seen_at=utc("2027-05-24 11:00"))
     maintenance.pause(admin, "New disks.")
     assert ask(job, "2027-05-24")[0] == "It is due, but everything is paused."
     clock.go("2027-05-24 11:00")

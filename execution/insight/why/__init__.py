@@ -58,6 +58,10 @@ def _headline(question: Question, history: records.History, findings: list[Findi
         return "It is due, but everything is paused." if question.paused else "It will run."
     if "pruned" in kinds:
         return "Its history no longer reaches this day."
-    if "follows" in kinds and question.stop > question.now and question.job.enabled:
+    if question.stop <= question.now:
+        return "It did not run."
+    if "unrecorded" in kinds:
+        return "It has not run yet."
+    if "follows" in kinds and question.job.enabled:
         return "It depends on the jobs before it."
-    return "It did not run." if question.stop <= question.now else "It will not run."
+    return "It did not run." if history.states else "It will not run."

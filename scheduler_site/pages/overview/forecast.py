@@ -18,6 +18,8 @@ MOST_IN_A_DAY = 100
 _NAMES_IN_A_CELL = {"week": 6, "month": 3}
 # Beyond this many schedules times days, a week or a month shows figures and no names.
 MOST_NAMED = 4200
+# A day's first few names say nothing about it when more than this many would be left out.
+MOST_UNNAMED = 20
 VIEWS = ("day", "week", "month")
 
 
@@ -102,8 +104,8 @@ def _many_days(outlook: Outlook, days: list[Day], job_id: int | None, view: str)
             day,
             forecast_url(view="day", day=day.date, job=job_id),
             bars(outlook, day.hours, job_id, peak) if view == "week" else [],
-            listings[index] if named else None,
+            listings[index] if named and listings[index].more <= MOST_UNNAMED else None,
         )
         for index, day in enumerate(days)
     ]
-    return {"cells": cells, "named": named, "blanks": range(days[0].date.weekday())}
+    return {"cells": cells, "named": all(cell.listing for cell in cells), "blanks": range(days[0].date.weekday())}

@@ -39,7 +39,7 @@ def home(request: HttpRequest) -> HttpResponse:
     mail = {"mail_is_kept": not settings.EMAIL_URL, "mail_folder": settings.HOME / "mail" if user.is_admin else ""}
     if not Job.objects.allowing(user).exists():
         return render(request, "overview/welcome.html", {**mail, "has_tasks": Task.objects.allowing(user).exists()})
-    return render(request, "overview/home.html", {**mail, **_present(user, now), **_coming(user, now)})
+    return render(request, "overview/home.html", {**mail, **_present(user, now)})
 
 
 @require_safe

@@ -15,5 +15,6 @@ def queue_page(request: HttpRequest) -> HttpResponse:
         "queue": found,
         "running": [(place, workers.get(place.worker_id or 0, "")) for place in found.running],
         "slots": sum(worker.slots for worker in found.workers),
+        "unserved": sum(pool.queued for pool in found.pools if not pool.workers),
     }
     return render(request, "overview/queue.html", context)
