@@ -26,7 +26,8 @@ PATHS = [
     "/",
     # Home fetches its timeline in a second request.
     "/home/coming/",
-    "/jobs/",
+    # An ordinary user has no such tab, and gets their own jobs.
+    "/jobs/?scope=all",
     "/runs/",
     "/queue/",
     "/forecast/?view=day",

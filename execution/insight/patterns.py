@@ -2,10 +2,10 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import Exists, OuterRef, Q, QuerySet, TextField
 from django.db.models.functions import Cast
@@ -56,44 +56,68 @@ class Pattern(NamedTuple):
 Groups = dict[Pattern, list[int]]
 
 
+class _Sorted(NamedTuple):
+    settled: Groups
+    # By id, the triggers whose pattern also depends on how far they have come.
+    moving: dict[int, Pattern]
+
+
 def group(triggers: QuerySet[Trigger]) -> Groups:
-    """By pattern, the ids of those triggers that are switched on and have fires to come."""
+    """By pattern, the ids of those triggers that are switched on and have fires to come. Do not change the lists."""
     job_is_on = Exists(Job.objects.filter(pk=OuterRef("job"), enabled=True))
     waits_for_its_run = Q(job_is_on, follows_last_run=True, enabled=True, parked_reason="")
-    # As text, because Django takes ten times longer over an instant, and few of these are needed.
-    schedule, *instants = (
-        Cast(name, TextField()) for name in ("schedule", "registered_at", "last_finished_at", "handled_until")
-    )
-    rows = list(
+    rows = frozenset(
         triggers.filter(Q(due_at__isnull=False) | waits_for_its_run)
         .order_by()
         .values_list(
-            *(schedule, "timezone", "valid_from", "valid_until", "holiday_action"),
-            *("reads_calendar", "calendar", "pk", "fired", *instants),
+            *(Cast("schedule", TextField()), "timezone", "valid_from", "valid_until", "holiday_action"),
+            # As text, because Django takes longer over one instant than over the rest of the row.
+            *("reads_calendar", "calendar", "pk", Cast("registered_at", TextField())),
         )
     )
     used = Calendar.objects.filter(Q(is_default=True) | Q(pk__in={row[6] for row in rows} - {None}))
     calendars = {None if calendar.is_default else calendar.pk: calendar.days() for calendar in used}
-    groups = defaultdict(list)
-    for row in rows:
-        reads_calendar, calendar_id, pk, fired, registered, last_finished, handled_until = row[5:]
-        key = (*row[:5], calendars.get(calendar_id) if reads_calendar else None)
-        anchored, follows_last_run, limited = _traits(row[0])
+    kept = _place_for(hash(rows), frozenset(calendars.items()))
+    if not kept:
+        kept[:] = [_sort(rows, calendars)]
+    return kept[0].settled | _as_they_stand(kept[0].moving)
+
+
+@lru_cache(maxsize=32)
+def _place_for(digest: int, calendars: Hashable) -> list[_Sorted]:
+    """Where the same rows were sorted before, if they were. No fire changes them, and every edit that matters does."""
+    return []
+
+
+def _sort(rows: Iterable[tuple[Any, ...]], calendars: dict[int | None, Days]) -> _Sorted:
+    settled, moving = defaultdict(list), {}
+    for schedule, zone, begins, ends, action, reads_calendar, calendar_id, pk, registered in rows:
+        pattern = Pattern(schedule, zone, begins, ends, action, calendars.get(calendar_id) if reads_calendar else None)
+        anchored, follows_last_run, limited = _traits(pattern.schedule)
         # A move to the day before is dropped if that is before registration.
-        if anchored or row[4] == "before":
-            key += (_instant(registered), _instant(last_finished) if follows_last_run else None)
-            key += (fired, _instant(handled_until)) if limited else ()
-        groups[key].append(pk)
-    return {Pattern(*key): ids for key, ids in groups.items()}
+        if anchored or pattern.holiday_action == "before":
+            # PostgreSQL writes the offset, and SQLite holds UTC without one.
+            instant = datetime.fromisoformat(registered)
+            pattern = pattern._replace(registered=instant if instant.tzinfo else instant.replace(tzinfo=UTC))
+        if follows_last_run or limited:
+            moving[pk] = pattern
+        else:
+            settled[pattern].append(pk)
+    return _Sorted(dict(settled), moving)
 
 
-@lru_cache(maxsize=_KEPT)
-def _instant(text: str | None) -> datetime | None:
-    """PostgreSQL writes the offset, and SQLite holds UTC without one."""
-    if text is None:
-        return None
-    instant = datetime.fromisoformat(text)
-    return instant if instant.tzinfo else instant.replace(tzinfo=UTC)
+def _as_they_stand(moving: dict[int, Pattern]) -> Groups:
+    groups = defaultdict(list)
+    progress = Trigger.objects.filter(pk__in=moving).values_list("pk", "last_finished_at", "fired", "handled_until")
+    for pk, last_finished, fired, handled_until in progress:
+        pattern = moving[pk]
+        _, follows_last_run, limited = _traits(pattern.schedule)
+        if follows_last_run:
+            pattern = pattern._replace(last_finished=last_finished)
+        if limited:
+            pattern = pattern._replace(fired=fired, counted_until=handled_until)
+        groups[pattern].append(pk)
+    return groups
 
 
 @lru_cache(maxsize=_KEPT)

@@ -76,6 +76,22 @@ def test_grouped_counts_equal_each_triggers_own_fires_through_edits_and_a_clock_
     assert [len(day.hours) for day in days[3:6]] == [24, 25, 24]
 
 
+def test_a_second_look_follows_runs_and_edits(clock, owner):
+    def times():
+        [listing] = Outlook(owner, timezone.now()).listings([(utc("2027-05-24"), utc("2027-05-25"))], 5)
+        return [[f"{at:%H:%M}" for at in entry.times] for entry in listing.entries]
+
+    delayed = scheduled(owner, {"kind": "recurring", "delay": "07:00:00"})
+    assert times() == [["15:00", "22:00"]]
+    make.dispatch()
+    clock.run("2027-05-24 09:30")
+    assert times() == [["16:30", "23:30"]]
+    triggers.save_trigger(owner, delayed, {"schedule": {"kind": "daily", "times": ["11:00"]}})
+    assert times() == [["11:00"]]
+    triggers.save_trigger(owner, delayed, {"timezone": "America/New_York"})
+    assert times() == [["15:00"]]
+
+
 def test_a_trigger_that_fires_every_second_is_counted_from_the_next_minute(owner):
     scheduled(owner, EVERY_SECOND)
     days = forecast(owner, days=42).days
