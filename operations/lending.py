@@ -41,12 +41,19 @@ def _own_secrets(job: Job) -> Iterator[Any]:
 
 
 def withhold_from_rerun(rerun: Run, original: Run, job: Job) -> None:
-    """If an editor has changed the job's parts since, the rerun takes the job's present secrets, not the old ones."""
+    """If an editor has since changed the parts of the job, or of one after it, the old secrets are left out.
+
+    The rerun then takes the job's present ones.
+    """
     arguments = rerun.details.get("arguments", {})
     plain = {name: argument for name, argument in arguments.items() if not is_sealed(argument["value"])}
     if plain == arguments:
         return
-    since = AuditEntry.objects.filter(job_id=job.pk, kind="job", verb="changed", at__gte=original.finished_at)
+    chain = [job.pk, *(link.job_id for link in chains.links_below([job.pk]))]
+    reached = Job.objects.filter(pk__in=chain, owner=job.owner).values("pk")
+    since = AuditEntry.objects.filter(job_id__in=reached, kind="job", verb="changed", at__gte=original.finished_at)
     if since.filter(after__has_any_keys=PARTS, actor__is_superuser=False).exclude(actor=job.owner).exists():
         rerun.details["arguments"] = plain
-        rerun.note += " That run's secrets are left out, because an editor has changed the job's tasks since."
+        rerun.note += (
+            " That run's secrets are left out, because an editor has since changed the tasks that would get them."
+        )

@@ -6,7 +6,8 @@ from typing import Any
 import django_filters
 from django import forms
 from django.core.exceptions import ValidationError
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Left
 from django_filters.rest_framework import DjangoFilterBackend
 from rest_framework.pagination import BasePagination
 from rest_framework.request import Request
@@ -14,6 +15,7 @@ from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
 from common.words import listed
+from jobs.models.folders import clean_folder
 
 USUAL_PAGE_SIZE = 100
 MAX_PAGE_SIZE = 1000
@@ -94,6 +96,19 @@ class UsernameFilter(django_filters.CharFilter):
 class TextFilter(django_filters.CharFilter):
     def __init__(self, field_name: str | None = None, lookup_expr: str = "exact", **options: Any) -> None:
         super().__init__(field_name, lookup_expr, max_length=250, **options)
+
+
+class FolderFilter(TextFilter):
+    def __init__(self, field_name: str) -> None:
+        super().__init__(field_name, help_text="This folder and those below it.")
+
+    def filter(self, qs: QuerySet[Any], value: str) -> QuerySet[Any]:
+        if not value:
+            return qs
+        # Not `startswith`, which ignores letter case on SQLite.
+        path = clean_folder(value)
+        starts = qs.alias(start=Left(self.field_name, len(path) + 1))
+        return starts.filter(Q((self.field_name, path)) | Q(start=f"{path}/"))
 
 
 class TruthFilter(django_filters.TypedChoiceFilter):

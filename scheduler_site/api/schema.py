@@ -39,7 +39,7 @@ class AutoSchema(openapi.AutoSchema):
         operation = super().get_operation(*arguments, **options)
         if operation:
             for code, (description, schema) in _REFUSALS.items():
-                if code != "404" or "{" in self.path:
+                if code != "404" or "{" in self.path or self.path.endswith("/export/"):
                     refusal = {"description": description, "content": {"application/json": {"schema": schema}}}
                     operation["responses"].setdefault(code, refusal)
         return operation

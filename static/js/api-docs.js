@@ -10,6 +10,7 @@
     domNode,
     url: domNode.dataset.schema,
     deepLinking: true,
+    docExpansion: "none",
     defaultModelsExpandDepth: -1,
     syntaxHighlight: false,
     // The default would send the schema's address to an outside service.

@@ -210,3 +210,11 @@ def test_someone_joins_and_someone_leaves(as_admin, owner, client):
     assert as_admin.get("users/owner/holdings/")["jobs"] == [job.pk]
     as_admin.post("users/owner/hand-over/", {"heir": "heir"}, 200)
     assert as_admin.get(f"jobs/{job.pk}/")["owner"] == "heir"
+
+
+def test_an_administrator_revokes_someones_token(as_admin, api):
+    [token] = as_admin.rows("users/owner/tokens/")
+    assert token.keys() == {"id", "name", "created_at", "expires_at"}
+    as_admin.delete(f"users/admin/tokens/{token['id']}/", 404)
+    as_admin.delete(f"users/owner/tokens/{token['id']}/")
+    api.get("profile/", 401)

@@ -10,6 +10,65 @@ from tests.support.site import PASSWORD
 
 INSTANT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z")
 DAILY = {"kind": "daily", "times": ["09:00"]}
+# By route: the fields that are required, and the others that it takes.
+FIELDS = {
+    "tasks/": ("name action config", "service parameters"),
+    "jobs/": (
+        "name tasks",
+        "owner folder description enabled priority overlap timeout_seconds retries retry_seconds arguments env mask "
+        "after_jobs join",
+    ),
+    "jobs/{id}/grants/": ("level", "user team"),
+    "tasks/{id}/grants/": ("level", "user team"),
+    "triggers/": (
+        "job schedule",
+        "timezone valid_from valid_until holiday_action calendar name owner run_as run_as_password enabled misfire "
+        "overlap arguments env",
+    ),
+    "calendars/": ("name", "weekend country holidays workdays rules"),
+    "targets/": ("path", "attributes"),
+    "users/": ("username", "password email priority trusted is_active"),
+}
+
+
+@pytest.mark.parametrize("route", FIELDS)
+def test_each_route_takes_its_fields_and_requires_no_more(as_admin, route):
+    required, others = (set(names.split()) for names in FIELDS[route])
+    job = make.job(as_admin.user)
+    path = route.format(id=(job if route.startswith("jobs") else job.tasks()[0]).pk)
+    assert as_admin.post(path, {}, 400).keys() == required
+    refused = as_admin.post(path, dict.fromkeys([*others, "colour"]), 400)
+    assert [name for name, messages in refused.items() if "no such field" in messages[0]] == ["colour"]
+
+
+def test_every_word_of_the_contract_is_known(api):
+    types = ["text", "integer", "decimal", "boolean", "date", "datetime", "choice", "secret"]
+    parameters = [{"name": f"a_{kind}", "type": kind, "choices": ["a"] * (kind == "choice")} for kind in types]
+    task = api.post("tasks/", {"name": "nothing", "action": "noop", "config": {}, "parameters": parameters})
+    assert [(each["type"], each["required"], each["multiple"]) for each in task["parameters"]] == [
+        (kind, False, False) for kind in types
+    ]
+    first, later = (api.post("jobs/", {"name": name, "tasks": [task["id"]]})["id"] for name in ("first", "later"))
+    changes = [{"priority": word} for word in ("lowest", "lower", "medium", "higher", "highest")]
+    changes += [{"after_jobs": [{"job": later, "on": word}]} for word in ("success", "failure", "always")]
+    for change in (*changes, {"join": True}):
+        assert api.patch(f"jobs/{first}/", change).items() >= change.items()
+    states = [
+        "waiting",
+        "queued",
+        "running",
+        "succeeded",
+        "failed",
+        "timed_out",
+        "cancelled",
+        "lost",
+        "skipped",
+        "missed",
+    ]
+    query = [f"state={word}" for word in states] + [
+        f"cause={word}" for word in ["schedule", "manual", "after_job", "rerun"]
+    ]
+    assert api.get(f"runs/?{'&'.join(query)}") == {"results": [], "next": None}
 
 
 def test_from_a_task_to_a_log(api):

@@ -69,16 +69,6 @@ def test_no_answer_holds_a_secret(as_admin, made):
             assert secret.encode() not in answer, path
 
 
-def test_a_stranger_finds_nothing(as_stranger, made):
-    for method, path, _ in operations():
-        values = world.real_values(made, path)
-        reply = as_stranger.send(method, path.format(**values))
-        if values:
-            assert reply.status_code == (403 if path.split("/")[3] in ("users", "teams") else 404), (method, path)
-        else:
-            assert b"finance" not in reply.getvalue(), (method, path)
-
-
 @pytest.mark.parametrize("reader", ["admin", "finance"])
 def test_queries_do_not_grow_with_rows(as_admin, made, django_user_model, reader):
     made = world.build(as_admin, "sales", made)
@@ -147,6 +137,8 @@ def test_filters_pick_their_rows(as_admin, made):
     }.items():
         for query in queries:
             assert as_admin.ids(f"{collection}/?{query}") == [made[collection]["id"]], query
+    assert as_admin.ids("runs/?folder=finance") == as_admin.ids("runs/?search=NAN&late=false") == [run]
+    assert as_admin.ids("runs/?late=true") == []
     assert as_admin.ids("jobs/?failing=true") == as_admin.ids("jobs/?folder=fin") == []
     assert as_admin.ids("jobs/?enabled=false&failing=false") == [other["jobs"]["id"]]
     [entry] = as_admin.rows("audit/?kind=job&verb=changed&actor=admin&search=sales")

@@ -45,3 +45,9 @@ def test_only_the_schedule_is_needed(api):
 )
 def test_a_fault_names_its_field(api, fault):
     assert preview(api, 400, **{"schedule": DAILY, **fault}).keys() == fault.keys()
+
+
+def test_a_pasted_expression_becomes_a_schedule(api):
+    found = api.post("schedules/recognise/", {"text": "30 6 * * mon"}, 200)
+    assert preview(api, **found, after="2027-05-01T00:00:00Z")["fires"][0]["at"] == "2027-05-03T06:30:00Z"
+    assert api.post("schedules/recognise/", {"text": "61 6 * * *"}, 400).keys() == {"text"}

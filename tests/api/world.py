@@ -4,7 +4,9 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from accounts.models import User
 from execution.models import Alert, Run, RunFile, Step
+from operations.people import create_token
 from tests.support.site import PASSWORD
 
 SECRET = "hunter2-hunter2"
@@ -71,6 +73,7 @@ def build(as_admin, name="finance", made=None):
     made["runs/files"] = {"id": RunFile.objects.create(run_id=run, name="a.csv", size=1, content=b"a").pk}
     times = {"created_at": now, "updated_at": now, "send_at": now + timedelta(days=1)}
     made["alerts"] = {"id": Alert.objects.create(job_id=job, run_id=run, kind="failure", reason="No.", **times).pk}
+    made["users/tokens"] = {"id": create_token(User.objects.get(username=name), name)[0].pk}
     made["audit"] = as_admin.rows("audit/?page_size=1")[0]
     return made
 
@@ -78,6 +81,6 @@ def build(as_admin, name="finance", made=None):
 def real_values(made, path):
     """For a path of the schema, values of its parameters that name things which exist."""
     collection = path.split("/")[3]
-    names = {"id": collection, "grant_id": f"{collection}/grants", "file_id": "runs/files"}
+    names = {"id": collection, "grant_id": f"{collection}/grants", "file_id": "runs/files", "token_id": "users/tokens"}
     values = {name: made[key]["id"] for name, key in names.items() if f"{{{name}}}" in path}
     return values | ({"username": made["users"]["username"]} if "{username}" in path else {})

@@ -61,16 +61,6 @@ def test_a_deactivated_user_is_out_at_once_and_can_come_back(admin, owner):
     assert Token.user_of(secret) == owner
 
 
-def test_administration_is_closed_to_others(admin, owner):
-    client, team = browsing(owner), people.save_team(admin, None, {"name": "desk"})
-    paths = [
-        f"/users/{admin.pk}/{end}" for end in ("", "invite/", "deactivate/", "hand-over/", "reactivate/", "delete/")
-    ]
-    paths += ["/users/new/", "/users/999999/", "/teams/new/", f"/teams/{team.pk}/", f"/teams/{team.pk}/delete/"]
-    assert {client.post(path).status_code for path in paths} == {403}
-    assert {client.get(path).status_code for path in ("/users/", "/teams/")} == {403}
-
-
 def test_teams_are_made_changed_and_deleted_with_their_grants(admin, owner, stranger):
     client, job = browsing(admin), make.job(owner)
     client.post("/teams/new/", {"name": "desk", "members": [stranger.pk]})

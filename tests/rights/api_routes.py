@@ -56,6 +56,7 @@ _ROUTES = [
     *changes(EDIT, "triggers/{trigger}/", method="PATCH", enabled=False),
     *changes(EDIT, "triggers/{trigger}/", method="DELETE"),
     *asks(SIGNED_IN, "schedules/preview/", {"schedule": DAILY}),
+    *asks(SIGNED_IN, "schedules/recognise/", {"text": "0 9 * * 1"}),
     # History.
     *reads(SIGNED_IN, "runs/", "runs/?job={job}", "runs/?chain={run}", "alerts/", "audit/", "audit/?job={job}"),
     *reads(VIEW, "runs/{run}/", "runs/{run}/log/", "runs/{run}/steps/", "runs/{run}/files/"),
@@ -98,12 +99,13 @@ _ROUTES = [
     *reads(HOLDER_ALONE, "tokens/{token}/"),
     *changes(HOLDER_ALONE, "tokens/{token}/", method="DELETE"),
     *reads(ADMINISTRATOR, "users/", "users/owner/", "users/owner/holdings/", "teams/", "teams/{team}/"),
+    *reads(ADMINISTRATOR, "users/owner/tokens/"),
     *changes(ADMINISTRATOR, "users/", username="new"),
     *changes(ADMINISTRATOR, "users/owner/", method="PATCH", is_superuser=True),
     *changes(ADMINISTRATOR, "users/owner/invite/"),
     *changes(ADMINISTRATOR, "users/owner/hand-over/", heir="editor"),
     *changes(ADMINISTRATOR, "teams/", name="new"),
     *changes(ADMINISTRATOR, "teams/{team}/", method="PATCH", members=["stranger"]),
-    *changes(ADMINISTRATOR, "users/former/", "teams/{team}/", method="DELETE"),
+    *changes(ADMINISTRATOR, "users/former/", "users/owner/tokens/{token}/", "teams/{team}/", method="DELETE"),
 ]
 API = [request._replace(path=f"/api/v1/{request.path}") for request in _ROUTES]

@@ -19,7 +19,9 @@ def everything_stored():
 
 
 def test_a_printed_secret_is_nowhere_in_the_database_or_the_mail_even_if_split_over_two_writes(admin, owner):
-    script = 'echo "whole $PARAM_TOKEN"; printf "split %.7s" "$PARAM_TOKEN"; sleep 0.3; echo "${PARAM_TOKEN#???????}"; exit 1'
+    script = """echo "whole $PARAM_TOKEN"
+        printf "split %.7s" "$PARAM_TOKEN"; sleep 0.3; echo "${PARAM_TOKEN#???????}"
+        exit 1"""
     task = make.task(owner, script, parameters=[{**TOKEN[0], "default": SECRET + "-task"}])
     job = make.job(owner, tasks=[task])
     done = [run(job), run(job, arguments={"token": SECRET + "-now"})]
@@ -87,6 +89,25 @@ def test_a_rerun_does_not_bring_an_old_secret_to_a_task_that_an_editor_added(job
     assert make.work()[0].state == "succeeded"
     assert told(plain)
     assert SECRET not in told(plain)
+
+
+def test_nor_to_one_that_an_editor_added_further_down_the_chain(owner, plain):
+    later = make.job(owner)
+    first = make.job(owner, tasks=[make.task(owner, parameters=TOKEN)], after_jobs=[{"job": later}])
+    share(first, plain, "run"), share(later, plain, "edit")
+    earlier = run(first, arguments={"token": SECRET})
+    add_telltale(plain, later)
+    runs.rerun(plain, earlier)
+    assert [each.job for each in make.work()] == [first, later]
+    assert SECRET not in told(plain)
+
+
+def test_declaring_a_secret_as_text_does_not_open_it(owner, plain):
+    job = make.job(owner, parameters=[{"name": "pin", "type": "secret", "default": SECRET}], arguments={"pin": SECRET})
+    share(job, plain, "edit")
+    jobs.save_job(plain, job, {"parameters": [{"name": "pin", "default": MASK}], "arguments": {"pin": MASK}})
+    run(job)
+    assert SECRET not in everything_stored()
 
 
 def test_a_rerun_keeps_its_secret_after_the_owners_own_change(job, owner):

@@ -1,7 +1,5 @@
 from typing import Any
 
-from django.db.models import Q
-from django.db.models.functions import Left
 from django.utils import timezone
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, status
@@ -11,11 +9,10 @@ from rest_framework.response import Response
 
 from execution.insight.why import Answer, why
 from jobs.models import AfterJob, Job, JobCondition
-from jobs.models.folders import clean_folder
 from operations import jobs, runs
 from scheduler_site.api.answers import serializer_for, shown
 from scheduler_site.api.fields import Day, Id, Object, Texts, TextsByName, Username
-from scheduler_site.api.lists import IdFilter, OwnedFilters, TextFilter, TruthFilter, Whole
+from scheduler_site.api.lists import FolderFilter, IdFilter, OwnedFilters, TextFilter, TruthFilter, Whole
 from scheduler_site.api.routes.insight import OneDaySerializer, day_and_zone
 from scheduler_site.api.routes.library import ParameterSerializer
 from scheduler_site.api.routes.runs import RunSerializer
@@ -73,17 +70,12 @@ class CopySerializer(serializers.Serializer):
 
 
 class JobFilters(OwnedFilters):
-    folder = TextFilter(method="in_folder", help_text="This folder and those below it.")
+    folder = FolderFilter("folder")
     enabled = TruthFilter()
     failing = TruthFilter("failing_since", lookup_expr="isnull", exclude=True)
     pool = TextFilter()
     task = IdFilter("task_links__task", distinct=True)
     condition = IdFilter("condition_links__condition", distinct=True)
-
-    def in_folder(self, rows: Any, _: str, folder: str) -> Any:
-        # Not `startswith`, which ignores letter case on SQLite.
-        path = clean_folder(folder)
-        return rows.alias(start=Left("folder", len(path) + 1)).filter(Q(folder=path) | Q(start=f"{path}/"))
 
 
 class Jobs(Shareable, Editable):

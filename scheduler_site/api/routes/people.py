@@ -5,19 +5,21 @@ from typing import Any
 
 import django_filters
 from django.http import Http404
-from drf_spectacular.utils import extend_schema
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers, status
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts.models import Team, User
+from accounts.models import Team, Token, User
 from common.validation import storable
 from operations import handover, invitations, people
 from scheduler_site.api.answers import serializer_for, shown
 from scheduler_site.api.authentication import Administrators
 from scheduler_site.api.fields import Password, Username
 from scheduler_site.api.lists import TextFilter, TruthFilter
+from scheduler_site.api.routes.profile import TokenSerializer
 from scheduler_site.api.translation import Resource
 from scheduler_site.api.views import ID, Editable
 
@@ -102,6 +104,19 @@ class Users(Editable):
         user, data = self.get_object(), self.body(HeirSerializer)
         done = handover.hand_over(self.actor, user, data["heir"], bool(data.get("dry_run")))
         return Response(shown(done))
+
+    @extend_schema(responses=TokenSerializer(many=True), filters=False)
+    @action(detail=True)
+    def tokens(self, request: Request, **_: str) -> Response:
+        """List their API tokens."""
+        return self.page(self.get_object().tokens.all(), TokenSerializer)
+
+    @extend_schema(responses={204: None}, parameters=[OpenApiParameter("token_id", int, "path")])
+    @action(detail=True, methods=["delete"], url_path=f"tokens/(?P<token_id>{ID})")
+    def revoke_token(self, request: Request, token_id: str, **_: str) -> Response:
+        """Revoke one of their tokens."""
+        people.revoke_token(self.actor, get_object_or_404(Token, user=self.get_object(), pk=token_id))
+        return Response(status=status.HTTP_204_NO_CONTENT)
 
 
 class Members(serializers.ListField):

@@ -15,7 +15,15 @@ from execution.models import Cause, Run, RunFile, State, Step, WaitsFor
 from operations import runs
 from scheduler_site.api.fields import Id, Username, Word
 from scheduler_site.api.files import download
-from scheduler_site.api.lists import AnyOfFilter, IdFilter, InstantFilter, TextFilter, UsernameFilter
+from scheduler_site.api.lists import (
+    AnyOfFilter,
+    FolderFilter,
+    IdFilter,
+    InstantFilter,
+    TextFilter,
+    TruthFilter,
+    UsernameFilter,
+)
 from scheduler_site.api.translation import Resource
 from scheduler_site.api.views import ID, Readable
 
@@ -72,7 +80,9 @@ class RunFilters(django_filters.FilterSet):
     cause = AnyOfFilter(Cause.choices)
     trigger = IdFilter()
     chain = IdFilter(method=lambda rows, _, chain_id: rows.in_chain(chain_id))
-    folder = TextFilter("job__folder")
+    folder = FolderFilter("job__folder")
+    search = TextFilter("job_name", "icontains", help_text="Part of the job's name.")
+    late = TruthFilter()
     owner = UsernameFilter("owner")
     execution_user = UsernameFilter("execution_user")
     since = InstantFilter("scheduled_for", "gte", help_text="Scheduled for this instant or later.")

@@ -3,6 +3,7 @@
 from itertools import islice
 from typing import Any
 
+from django.core.exceptions import ValidationError
 from django.utils import timezone
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -16,7 +17,7 @@ from scheduler_site.api.fields import Between, Instant, Json, OrNull, Schedule, 
 from scheduler_site.api.routes.triggers import LOCAL
 from scheduler_site.api.views import Route
 from triggers.models import HolidayAction
-from triggers.schedule import HolidayCalendar, PlainCalendar, Timeline
+from triggers.schedule import HolidayCalendar, PlainCalendar, ScheduleError, Timeline, recognise
 
 USUAL_FIRES = 5
 MAX_FIRES = 1000
@@ -51,6 +52,14 @@ class PreviewSerializer(serializers.Serializer):
     fires = FireSerializer(many=True)
 
 
+class PastedSerializer(serializers.Serializer):
+    text = serializers.CharField(help_text="A crontab, Quartz or SCF expression.")
+
+
+class RecognisedSerializer(serializers.Serializer):
+    schedule = Schedule()
+
+
 class Schedules(Route):
     serializer_class = PreviewSerializer
 
@@ -71,6 +80,15 @@ class Schedules(Route):
             for fire in islice(timeline.fires(after), data.get("count", USUAL_FIRES))
         ]
         return self.reply({"description": timeline.describe(), "fires": fires})
+
+    @extend_schema(request=PastedSerializer, responses=RecognisedSerializer)
+    @action(detail=False, methods=["post"])
+    def recognise(self, request: Request) -> Response:
+        """Turn an expression into a schedule."""
+        try:
+            return Response({"schedule": recognise(self.body(PastedSerializer)["text"]).to_json()})
+        except ScheduleError as error:
+            raise ValidationError({"text": error.message}) from None
 
     def _days(self, given: Any) -> HolidayCalendar:
         if isinstance(given, dict):
