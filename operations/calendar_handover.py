@@ -30,6 +30,8 @@ class Crossings:
     # It lands on a past fire of the same trigger, and the two are one.
     merged: list[tuple[datetime, datetime]] = field(default_factory=list)
     already_ran: list[tuple[datetime, datetime]] = field(default_factory=list)
+    # The old calendar had no place for these, and they now come before one that has run, so they stay dropped.
+    overtaken: list[datetime] = field(default_factory=list)
     # The new calendar has no place for these.
     gone: list[datetime] = field(default_factory=list)
 
@@ -55,6 +57,9 @@ def crossings(comparison: Comparison, trigger: Trigger, done: datetime, now: dat
                 overdue.append((_old(coming[0]) or at, at, coming[0].postponed))
     _decide(found, overdue, trigger)
     found.already_ran = _already_ran(landed, trigger, done, present)
+    if found.already_ran:
+        last = found.already_ran[-1][1]
+        found.overtaken = sorted(at for at in landed if present < at < last and not any(map(_old, landed[at])))
     if placeless := [shift for shift in shifts if shift.old and shift.old.at > done and not shift.new]:
         entries = comparison.new.entries(present, comparison.eve(origins[-1] + DAY))
         dropped = {entry.at.astimezone(comparison.zone).date() for entry in entries if isinstance(entry, Drop)}
@@ -80,7 +85,7 @@ def _already_ran(
     """One run stands for one fire. Holidays keep fires in order, so those that have run are the first to come."""
     spent = {_old(shift) for at in landed if at <= present for shift in landed[at]}
     found = []
-    for at in sorted(at for at in landed if at > present):
+    for at in sorted(at for at in landed if at > present and any(map(_old, landed[at]))):
         earlier = [old for old in map(_old, landed[at]) if old and old <= done]
         unspent = [old for old in earlier if old not in spent]
         if len(earlier) < len(landed[at]) or not unspent:
@@ -150,6 +155,12 @@ def _records_for(found: Crossings, trigger: Trigger, present: datetime, cause: s
     if found.gone:
         note = f"{was_due(found.gone[0])}, but {cause}, which left it no day within the trigger's valid period"
         records.append(Record("dropped", present, present, len(found.gone), note))
+    if found.overtaken:
+        note = (
+            f"It had no day within the trigger's valid period until {cause}, which put it on "
+            f"{moment(found.overtaken[0], trigger.timezone)}, before a fire that has already run"
+        )
+        records.append(Record("dropped", present, present, len(found.overtaken), note))
     return _at_free_instants(trigger, sorted(records, key=lambda record: record.at))
 
 

@@ -113,7 +113,7 @@ def _changes(comparison: Comparison, trigger: Trigger, days: list[date], now: da
     for kind, pairs in kinds.items():
         if pairs:
             yield Change(kind, *pairs[0], count=len(pairs))
-    told = {new for pairs in (*kinds.values(), crossed.already_ran) for _, new in pairs}
+    told = {new for pairs in (*kinds.values(), crossed.already_ran) for _, new in pairs}.union(crossed.overtaken)
     for origin in comparison.origins(days):
         groups: dict[object, list[Change]] = {}
         for shift in comparison.shifts(origin):

@@ -1,7 +1,7 @@
 """A calendar changes while its triggers run. June 2027 begins on a Tuesday, so the 4th is a Friday."""
 
 import random
-from datetime import date, timedelta
+from datetime import timedelta
 
 import pytest
 
@@ -151,6 +151,17 @@ def test_a_fire_moved_to_before_its_trigger_was_saved_has_one_record(clock, trig
     assert history() == [("04 09:00", "skipped")]
 
 
+def test_an_early_run_is_not_repeated_though_the_fire_before_it_never_had_a_day(clock, trigger_on, holidays):
+    holidays(4)
+    clock("2027-06-03 12:00")
+    trigger_on(weekly("fri", times=["09:00", "18:00"]), "before")
+    clock("2027-06-03 20:00")
+    assert holidays() == ["already_ran"]
+    clock("2027-06-05")
+    assert history() == [("03 18:00", "succeeded"), ("03 20:00", "skipped")]
+    assert "Fri 4 Jun 2027 09:00:00 UTC, before a fire that has already run" in Run.objects.get(state="skipped").reason
+
+
 def test_a_disabled_trigger_does_not_repeat_its_early_run(clock, owner, trigger_on, holidays):
     holidays(4)
     trigger = trigger_on(weekly("fri"), "before", misfire="run_all")
@@ -197,7 +208,7 @@ def test_a_weekly_fire_runs_exactly_once_however_holidays_come_and_go(clock, own
     for hours in sorted(chance.sample(range(24 * 6), 12)):
         clock(utc("2027-06-13") + timedelta(hours=hours))
         save_calendar(
-            owner, calendar, {"holidays": [date(2027, 6, day) for day in (15, 16, 17) if chance.random() < 0.5]}
+            owner, calendar, {"holidays": [f"2027-06-{day}" for day in (15, 16, 17) if chance.random() < 0.5]}
         )
         make.work()
     clock("2027-06-22")
