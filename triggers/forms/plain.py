@@ -23,7 +23,8 @@ class OnceForm(ScheduleForm):
         return {"at": now + timedelta(hours=1)}
 
     def values_of(self, schedule: Any) -> Values:
-        return {"at": schedule.at.replace(microsecond=0)}
+        # The widget would leave out a fraction of a second, which the API allows.
+        return {"at": schedule.at.isoformat(" ") if schedule.at.microsecond else schedule.at}
 
 
 class DailyForm(ScheduleForm):

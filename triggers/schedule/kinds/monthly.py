@@ -95,7 +95,8 @@ class Monthly(Schedule):
         if self.working_days:
             positions = sorted(self.working_days, key=lambda n: (n < 0, n))
             return words.join([f"the {_say_position(n)} working day" for n in positions])
-        return words.join([words.nth_weekday(weekday, nth) for weekday, nth in self._numbered_weekdays()])
+        in_order = sorted(self._numbered_weekdays(), key=lambda pair: (pair[1] < 0, pair[1], pair[0]))
+        return words.join([words.nth_weekday(weekday, nth) for weekday, nth in in_order])
 
 
 def _say_position(position: int) -> str:
