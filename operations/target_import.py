@@ -19,6 +19,7 @@ from operations.targets import closed_branch
 
 MAX_ROWS = 5000
 _PATH_HEADINGS = ("path", "target", "target path", "context", "context path")
+_SUMS = ("total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt", "合计", "总计", "合計")
 _PATHS_IN_A_QUERY = 900
 
 
@@ -80,6 +81,11 @@ def _read(text: str, notes: list[str]) -> dict[str, tuple[int, dict[str, str]]]:
             faults.append(f"Line {row.line}: {shown(loose[0])} is in a column that has no name in the header.")
         elif not path:
             faults.append(f"Line {row.line}: The path is missing.")
+        elif heading(path) in _SUMS and "." not in path:
+            faults.append(
+                f"Line {row.line}: {shown(path)} looks like a spreadsheet's sum, not a target. Delete the row. "
+                "A target of that name can be added with “New target”."
+            )
         elif wanted.setdefault(path, (row.line, cells))[1] != cells:
             faults.append(f"Line {row.line}: {shown(path)} is also on line {wanted[path][0]}, with other values.")
     if faults or not wanted:

@@ -19,6 +19,8 @@ _HEADINGS = {
 }
 _WORKING = re.compile(r"(forced |make up )?(work(ing)?( ?day)?|business day|open)|补班|班")
 _NOT_WORKING = re.compile(r"(\w+ )*holiday|public|bank|national|(day )?off|closed|non ?working( day)?|休")
+_FLAG_HEADING = re.compile(r"holiday|work|business|closed|open|\boff|isoff")
+_FLAGS = {"yes", "y", "true", "1", "x", "no", "n", "false", "0"}
 _MONTH = "|".join(name[:3] for name in typed.MONTHS)
 # Wider than what can be read, so that a faulty date in the first row is reported and not taken for a title.
 _LIKE_A_DATE = re.compile(
@@ -69,6 +71,7 @@ def _under_a_header(text: str, notes: list[str]) -> list[_Entry]:
         raise refusal(f"Line {header.line}: two columns are called {shown(twice[0])}.")
     if dated := [row for row in table.titles if _LIKE_A_DATE.fullmatch(row.cells[0])]:
         raise refusal(f"Line {dated[0].line} holds a date, but the header comes only on line {header.line}.")
+    _refuse_flags(header, rows)
     notes += table.notes()
     notes += [
         f"The column {shown(cell)} is not used." for at, cell in enumerate(header.cells) if cell and at not in columns
@@ -80,6 +83,17 @@ def _under_a_header(text: str, notes: list[str]) -> list[_Entry]:
             too_wide = "It has more cells than the header. Put a name with a comma in quotation marks."
             entries.append(_Entry(row.line, first, last, name, kind, too_wide * (len(row.cells) > len(names))))
     return entries
+
+
+def _refuse_flags(header: Row, rows: list[Row]) -> None:
+    """Every row counts as a holiday, which would turn a column of yes and no into its opposite."""
+    for column, title in enumerate(header.cells):
+        values = {heading(row.cell(column)) for row in rows} - {"", heading(title)}
+        if _FLAG_HEADING.search(heading(title)) and values and values <= _FLAGS:
+            raise refusal(
+                f"Line {header.line}: the column {shown(title)} holds yes and no. "
+                "Call it “type”, and write “holiday” or “working day” in it."
+            )
 
 
 def _with_no_header(text: str, notes: list[str]) -> list[_Entry]:

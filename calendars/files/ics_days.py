@@ -47,7 +47,7 @@ def read(content: bytes, encoding: str) -> Listing:
 def _events(content: bytes, encoding: str) -> list[Any]:
     # A long line may be folded in the middle of a character, so it is joined before it is decoded.
     whole = re.sub(rb"\r?\n[ \t]", b"", content) if len(content) <= tables.MAX_BYTES else content
-    text = re.sub(r"(?im)^((?:BEGIN|END):\w+)[ \t]+$", r"\1", tables.text_of(whole, encoding).strip())
+    text = "\n".join(_trimmed(tables.text_of(whole, encoding).strip()))
     if len(re.findall(r"(?im)^BEGIN:", text)) != len(re.findall(r"(?im)^END:", text)):
         raise refusal("The ICS file is not complete: its BEGIN and END lines do not pair up.")
     try:
@@ -56,6 +56,11 @@ def _events(content: bytes, encoding: str) -> list[Any]:
         return [event for part in parts for event in part.walk("VEVENT")]
     except Exception as error:  # The parser raises many kinds on a damaged file.
         raise refusal(f"The ICS file cannot be read: {str(error)[:200]}") from None
+
+
+def _trimmed(text: str) -> Iterator[str]:
+    """Editors leave spaces at the ends of lines. One before a fold is part of the text."""
+    return (line.rstrip(" \t") for line in re.sub(r"\n[ \t]", "", text).split("\n"))
 
 
 class _Reader:

@@ -31,3 +31,9 @@ def clock():
 @pytest.fixture
 def calendar(owner):
     return save_calendar(owner, None, {"name": "Office"})
+
+
+@pytest.fixture
+def client(client, owner):
+    client.force_login(owner, backend="django.contrib.auth.backends.ModelBackend")
+    return client
