@@ -15,7 +15,7 @@ from scheduler_site.pages.overview.charts import Bar, bars, forecast_url, stretc
 from scheduler_site.pages.overview.forms import ForecastForm
 
 MOST_IN_A_DAY = 100
-_NAMES_IN_A_CELL = {"week": 6, "month": 3}
+_NAMES_IN_A_CELL = {"week": 6, "month": 5}
 # Beyond this many schedules times days, a week or a month shows figures and no names.
 MOST_NAMED = 4200
 # A day's first few names say nothing about it when more than this many would be left out.
@@ -108,4 +108,9 @@ def _many_days(outlook: Outlook, days: list[Day], job_id: int | None, view: str)
         )
         for index, day in enumerate(days)
     ]
-    return {"cells": cells, "named": all(cell.listing for cell in cells), "blanks": range(days[0].date.weekday())}
+    return {
+        "cells": cells,
+        "named": all(cell.listing for cell in cells),
+        "blanks": range(days[0].date.weekday()),
+        "blanks_after": range(6 - days[-1].date.weekday()),
+    }
