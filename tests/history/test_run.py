@@ -15,7 +15,9 @@ def test_a_run_shows_each_attempt_and_each_targets_last_result(reader, owner):
     run = ran(backup(owner, retries=1, retry_seconds=0))
     reply = reader.get(f"/runs/{run.pk}/")
     labels = [event.label for event in reply.context["timeline"]]
-    assert labels == ["Due", "Attempt 1 failed", "Queued again", "Attempt 2 started", "Failed"]
+    assert labels == ["Due", "Started", "Attempt 1 failed", "Queued again", "Attempt 2 started", "Failed"]
+    _, started, failed, *_ = reply.context["timeline"]
+    assert failed.at == started.at + failed.took
     results = [(target.short, target.state, target.attempt) for target in reply.context["targets"]]
     assert results == [("db01", "succeeded", 1), ("db02", "failed", 2), ("db03", "succeeded", 1)]
     assert [step.exit_code for step in reply.context["steps"]] == [4, 4, 0, 0]

@@ -1,5 +1,6 @@
 """What only a browser can tell of the job list, the job form and the job page."""
 
+import re
 from datetime import time
 
 import pytest
@@ -26,8 +27,8 @@ def visit(page, live_server, owner):
 
 
 def test_ticked_jobs_are_moved_disabled_and_run(page, visit, owner):
-    for name in ("alpha", "beta", "gamma"):
-        make.job(owner, name=name)
+    for priority, name in enumerate(("alpha", "beta", "gamma")):
+        make.job(owner, name=name, priority=priority)
     visit("/jobs/")
     bar = page.get_by_role("group", name="For the ticked jobs")
     expect(bar).to_be_hidden()
@@ -41,6 +42,11 @@ def test_ticked_jobs_are_moved_disabled_and_run(page, visit, owner):
 
     page.get_by_role("navigation", name="Folders").get_by_role("link", name="night").click()
     expect(page.locator(".job-table tbody th > a")).to_have_text(["alpha", "beta"])
+    page.set_viewport_size({"width": 375, "height": 800})
+    with page.expect_navigation(url=re.compile("folder=night.*sort=-priority")):
+        fill(page, {"Sort": "By priority"})
+    expect(page.locator(".job-table tbody th > a")).to_have_text(["beta", "alpha"])
+    page.set_viewport_size({"width": 1280, "height": 900})
     page.get_by_label("Tick beta").check()
     press(bar, "Disable")
     expect(page.locator(".job-table tbody tr", has_text="Disabled")).to_contain_text("beta")
@@ -48,7 +54,7 @@ def test_ticked_jobs_are_moved_disabled_and_run(page, visit, owner):
     press(bar, "Run now")
     page.click("#confirm-accept")
     expect(page.get_by_text("Started 2 jobs.")).to_be_visible()
-    assert [run.job_name for run in make.work()] == ["alpha", "beta"]
+    assert [run.job_name for run in make.work()] == ["beta", "alpha"]
 
 
 def test_rows_collect_their_parameters_and_keep_their_order_through_an_error(page, visit, owner):

@@ -37,10 +37,12 @@ def timeline(run: Run) -> list[Event]:
     if run.last_scheduled_for:
         events.append(Event(f"Last of {run.count:,} due", run.last_scheduled_for))
     past = run.details.get("attempts", [])
+    if past and run.started_at:
+        events.append(Event("Started", run.started_at))
     for attempt in past:
         began, ended = datetime.fromisoformat(attempt["started_at"]), datetime.fromisoformat(attempt["finished_at"])
         label = f"Attempt {attempt['number']} {State(attempt['state']).label.lower()}"
-        events.append(Event(label, began, attempt["state"], ended - began, attempt["reason"]))
+        events.append(Event(label, ended, attempt["state"], ended - began, attempt["reason"]))
     if run.waits_for == WaitsFor.RETRY and run.wake_at:
         return [*events, Event(f"Attempt {run.attempt + 1} is due", run.wake_at, State.WAITING)]
     if run.queued_at and (not past or run.attempt > len(past) or not run.finished):

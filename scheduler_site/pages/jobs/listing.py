@@ -35,6 +35,13 @@ _ORDERS: dict[str, Any] = {
     "priority": F("priority"),
     "owner": F("owner__username"),
 }
+_SORTS = {
+    "name": "By name",
+    "next": "By next fire",
+    "-recent": "By latest run",
+    "-priority": "By priority",
+    "owner": "By owner",
+}
 _HIGHEST_FIRST = ("recent", "priority")
 
 
@@ -70,6 +77,8 @@ def job_list(request: HttpRequest) -> HttpResponse:
         "states": [(name, label) for name, (label, _) in _STATES.items()],
         "priorities": Priority.labels[::-1],
         "columns": {name: _column(name, sort) for name in _ORDERS},
+        "sort": sort,
+        "sorts": _SORTS | {sort: _SORTS.get(sort, "In reverse")},
         "page": page,
         "rows": rows_for(list(page)),
     }
