@@ -25,6 +25,11 @@ class Instant(serializers.DateTimeField):
         return iso(value.astimezone(UTC)).replace("+00:00", "Z")
 
 
+@extend_schema_field({"type": "string", "example": "06:00:00"})
+class TimeOfDay(serializers.TimeField):
+    """OpenAPI's own format for times asks for an offset."""
+
+
 class Day(serializers.CharField):
     """A date, or a date and time with or without an offset."""
 

@@ -9,6 +9,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Left
 from django_filters.rest_framework import DjangoFilterBackend
+from drf_spectacular.utils import extend_schema_field
 from rest_framework.pagination import BasePagination
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -111,6 +112,7 @@ class FolderFilter(TextFilter):
         return starts.filter(Q((self.field_name, path)) | Q(start=f"{path}/"))
 
 
+@extend_schema_field(bool)
 class TruthFilter(django_filters.TypedChoiceFilter):
     """Unlike the stock filter, it refuses what is neither true nor false."""
 

@@ -14,10 +14,33 @@ REST_FRAMEWORK = {
     "URL_FORMAT_OVERRIDE": None,
 }
 
+_GROUPS = {
+    "jobs": "Define, run, copy and share jobs.",
+    "triggers": "When each job runs, and as whom.",
+    "schedules": "Try a schedule without saving it.",
+    "runs": "History, logs and files; cancel and rerun.",
+    "alerts": "What people were told.",
+    "overview": "What needs attention, the queue and the forecast.",
+    "tasks": "The actions that jobs are made of.",
+    "conditions": "Tests of data that decide whether a run goes ahead.",
+    "connections": "Databases, HTTP services and notification channels.",
+    "calendars": "Weekends and holidays.",
+    "targets": "What a job's mask picks from.",
+    "folders": "Share many jobs at once.",
+    "files": "Export and apply YAML, and import a crontab.",
+    "profile": "Your own settings and password.",
+    "tokens": "Your own API tokens.",
+    "audit": "Who did what, and when.",
+    "users": "For administrators.",
+    "teams": "For administrators.",
+    "maintenance": "Pause and resume everything.",
+}
+
 SPECTACULAR_SETTINGS = {
     "TITLE": "Duebell",
     "VERSION": "1",
     "DESCRIPTION": "Instants are UTC. Users are named by username, and all else by id. An unknown field is refused.",
+    "TAGS": [{"name": name, "description": words} for name, words in _GROUPS.items()],
     "SCHEMA_PATH_PREFIX": "/api/v1/",
     "COMPONENT_SPLIT_REQUEST": True,
     "SERVE_AUTHENTICATION": [],

@@ -8,7 +8,7 @@ from django.db import models
 from rest_framework import exceptions, serializers
 
 from common.validation import storable
-from scheduler_site.api.fields import Id, Instant, Json, Word
+from scheduler_site.api.fields import Id, Instant, Json, TimeOfDay, Word
 
 
 class Resource(serializers.ModelSerializer):
@@ -18,6 +18,7 @@ class Resource(serializers.ModelSerializer):
     serializer_field_mapping = {
         **serializers.ModelSerializer.serializer_field_mapping,
         models.DateTimeField: Instant,
+        models.TimeField: TimeOfDay,
         models.JSONField: Json,
     }
     # Read-only fields that change by themselves, and so may be stale in an object that is sent back.
@@ -25,6 +26,12 @@ class Resource(serializers.ModelSerializer):
 
     def get_uniqueness_extra_kwargs(self, field_names: Any, declared_fields: Any, extra_kwargs: Any) -> Any:
         return extra_kwargs, {}
+
+    def build_standard_field(self, field_name: str, model_field: Any) -> tuple[Any, dict[str, Any]]:
+        field_class, options = super().build_standard_field(field_name, model_field)
+        # They are the operation's to run, and the schema would turn a forbidden pattern into a required one.
+        options.pop("validators", None)
+        return field_class, options
 
     def build_relational_field(self, field_name: str, relation_info: Any) -> tuple[Any, dict[str, Any]]:
         key = relation_info.model_field

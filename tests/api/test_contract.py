@@ -53,21 +53,9 @@ def test_every_word_of_the_contract_is_known(api):
     changes += [{"after_jobs": [{"job": later, "on": word}]} for word in ("success", "failure", "always")]
     for change in (*changes, {"join": True}):
         assert api.patch(f"jobs/{first}/", change).items() >= change.items()
-    states = [
-        "waiting",
-        "queued",
-        "running",
-        "succeeded",
-        "failed",
-        "timed_out",
-        "cancelled",
-        "lost",
-        "skipped",
-        "missed",
-    ]
-    query = [f"state={word}" for word in states] + [
-        f"cause={word}" for word in ["schedule", "manual", "after_job", "rerun"]
-    ]
+    states = ("waiting", "queued", "running", "succeeded", "failed", "timed_out", "cancelled", "lost", "skipped")
+    query = [f"state={word}" for word in (*states, "missed")]
+    query += [f"cause={word}" for word in ("schedule", "manual", "after_job", "rerun")]
     assert api.get(f"runs/?{'&'.join(query)}") == {"results": [], "next": None}
 
 

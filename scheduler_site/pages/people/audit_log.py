@@ -115,7 +115,7 @@ def _row(entry: AuditEntry, job_is_visible: bool) -> dict[str, Any]:
         "names_kind": entry.kind != "key" and (entry.kind != "user" or " " not in entry.verb),
         "changes": changes,
         "compared": compared,
-        "brief": len(changes) <= 2 and all(len(item["before"] + item["after"]) <= 70 for item in changes),
+        "brief": len(changes) <= 4 and all(len(item["before"] + item["after"]) <= 70 for item in changes),
     }
 
 
