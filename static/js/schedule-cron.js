@@ -53,11 +53,12 @@
 
   // In a way's words, V is one of the field's values and N any number; in its form, each stands for the same.
   function waysOf({ title }, dialect) {
-    const unit = title.toLowerCase();
+    // "Every weekday" would read as Monday to Friday.
+    const unit = title === "Weekday" ? "day" : title.toLowerCase();
     const quartz = dialect === "quartz";
     const only = (applies, ...ways) => (applies ? ways : []);
     return [
-      { id: "every", words: `Every ${unit}`, form: "*" },
+      { id: "every", words: title === "Weekday" ? "Every day of the week" : `Every ${unit}`, form: "*" },
       ...only(quartz && ["Day", "Weekday"].includes(title), { id: "open", words: "Not specified", form: "?" }),
       { id: "range", words: "From|V|to|V", form: "V-V" },
       { id: "step", words: `Every|N|${unit}s`, form: "*/N" },

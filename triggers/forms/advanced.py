@@ -5,11 +5,13 @@ from django import forms
 
 from common.fields import TimeField
 from triggers.schedule import words
+from triggers.schedule.fields import WEEKDAYS
 
 from . import fields
 from .base import ScheduleForm, Values, unless
 
 _DATES = {str(day): words.ordinal(day) for day in range(1, 32)}
+_WEEKDAYS = {day: day.title() for day in WEEKDAYS}
 _WEEKDAY_PATTERNS = {name: name.title() for name in ("always", "first", "second", "third", "fourth", "last")}
 
 
@@ -23,7 +25,7 @@ class AdvancedForm(ScheduleForm):
     days_of_month = fields.PatternField(
         "Pattern for each day of the month", _DATES, {"always": "Always", "nearest_weekday": "Nearest weekday"}
     )
-    days_of_week = fields.PatternField("Pattern for each day of the week", fields.WEEKDAY_NAMES, _WEEKDAY_PATTERNS)
+    days_of_week = fields.PatternField("Pattern for each day of the week", _WEEKDAYS, _WEEKDAY_PATTERNS)
     months = fields.months()
     years = forms.CharField(required=False, help_text="Like 2027, 2029-2031. Empty means every year.")
     time = TimeField()

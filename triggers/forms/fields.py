@@ -13,7 +13,6 @@ from triggers.schedule import words
 from triggers.schedule.fields import WEEKDAYS, write_duration
 
 ALL_MONTHS = list(range(1, 13))
-WEEKDAY_NAMES = dict(zip(WEEKDAYS, words.WEEKDAYS, strict=True))
 
 
 class Chips(Toggles):
