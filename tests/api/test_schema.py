@@ -33,7 +33,10 @@ def described():
     hooks = (signals.request_started, signals.request_finished)
     for hook in hooks:
         hook.disconnect(close_old_connections)
-    yield schemathesis.openapi.from_wsgi("/api/schema/", WSGIHandler())
+    schema = schemathesis.openapi.from_wsgi("/api/schema/", WSGIHandler())
+    # A made-up token would end every request at 401.
+    schema.config.generation.update(with_security_parameters=False)
+    yield schema
     for hook in hooks:
         hook.connect(close_old_connections)
 

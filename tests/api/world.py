@@ -4,9 +4,8 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from accounts.models import User
+from accounts.models import Token
 from execution.models import Alert, Run, RunFile, Step
-from operations.people import create_token
 from tests.support.site import PASSWORD
 
 SECRET = "hunter2-hunter2"
@@ -73,7 +72,7 @@ def build(as_admin, name="finance", made=None):
     made["runs/files"] = {"id": RunFile.objects.create(run_id=run, name="a.csv", size=1, content=b"a").pk}
     times = {"created_at": now, "updated_at": now, "send_at": now + timedelta(days=1)}
     made["alerts"] = {"id": Alert.objects.create(job_id=job, run_id=run, kind="failure", reason="No.", **times).pk}
-    made["users/tokens"] = {"id": create_token(User.objects.get(username=name), name)[0].pk}
+    made["users/tokens"] = {"id": Token.objects.create(user_id=made["users"]["id"], name=name, digest=name).pk}
     made["audit"] = as_admin.rows("audit/?page_size=1")[0]
     return made
 

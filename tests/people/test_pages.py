@@ -233,3 +233,16 @@ def test_the_policy_forbids_inline_script_and_no_template_has_any(db, client):
     templates = list(Path("templates").rglob("*.html"))
     assert len(templates) > 30
     assert [path for path in templates if inline.search(path.read_text())] == []
+
+
+def test_error_pages_are_duebells_own_and_tell_nothing_of_the_cause(owner, monkeypatch):
+    client = browsing(owner)
+    client.raise_request_exception = False
+    monkeypatch.setattr(audit, "entries_for", lambda user: {}["an inner detail"])
+    for reply, status, words in (
+        (client.get("/", headers={"Host": "a b"}), 400, "could not be read"),
+        (client.get("/users/"), 403, "Only an administrator"),
+        (client.get("/nowhere/"), 404, "There is nothing here"),
+        (client.get("/audit/"), 500, "Something went wrong"),
+    ):
+        assert (reply.status_code, words in reply.text, "inner detail" in reply.text) == (status, True, False)
