@@ -43,6 +43,12 @@ def lock(skip: bool = False) -> str:
     return f" FOR NO KEY UPDATE{' SKIP LOCKED' if skip else ''}" if is_postgres() else ""
 
 
+def wait_for_locks(seconds: float) -> None:
+    """For the rest of this transaction, fail rather than wait longer for a row."""
+    if is_postgres():
+        rows(f"SELECT set_config('lock_timeout', '{seconds * 1000:.0f}', true)")
+
+
 def rows(sql: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
     database = connections["default"]
     with database.cursor() as cursor:
@@ -117,8 +123,9 @@ def fetch(model: type[ModelT], sql: str, parameters: Sequence[Any] = ()) -> list
     return found
 
 
-def select(model: type[ModelT], where: str, suffix: str = "") -> list[ModelT]:
-    return fetch(model, f"SELECT {columns(model)} FROM {model._meta.db_table} WHERE {where} ORDER BY id{suffix}")
+def select(model: type[ModelT], where: str, suffix: str = "", parameters: Sequence[Any] = ()) -> list[ModelT]:
+    sql = f"SELECT {columns(model)} FROM {model._meta.db_table} WHERE {where} ORDER BY id{suffix}"
+    return fetch(model, sql, parameters)
 
 
 def by_id(model: type[ModelT], ids: Collection[int], suffix: str = "") -> dict[int, ModelT]:

@@ -50,7 +50,7 @@ class Details(TypedDict, total=False):
     targets: list[str]
     attempts: list[PastAttempt]
     # Set by the pipeline.
-    # How many reruns the jobs before this join had had when it was decided.
+    # The last rerun of a job before this join when it was decided; 0 for none.
     join_round: int
     warned_too_long: bool
 

@@ -1,8 +1,8 @@
 """Turns due fires into records, and moves their triggers on, in one transaction."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from django.conf import settings
@@ -28,6 +28,7 @@ logger = logging.getLogger("duebell.firing")
 BATCH = 250
 # One transaction holds no more than about this many records, however long the downtime was.
 MOST_RECORDS = 5000
+_NOBODY = "no dispatcher was there within the grace time"
 _PLANNING_FIELDS = ("handled_until", "next_fire_at", "due_at", "fired", "last_finished_at", "parked_reason")
 
 
@@ -38,6 +39,8 @@ class Absence:
     until: datetime
     because: str
     deliberate: bool = True
+    # Whether the trigger's rule for missed fires may start them late.
+    catches_up: bool = True
 
 
 def fire_due(now: datetime) -> int:
@@ -60,15 +63,19 @@ def absence_of(trigger: Trigger, now: datetime, pause: Pause | None) -> Absence:
         return Absence(now + timedelta.resolution, f"the job was disabled by {trigger.job.disabled_by}")
     if not trigger.enabled:
         return Absence(now + timedelta.resolution, f"the trigger was disabled by {trigger.disabled_by}")
-    overdue = now - timedelta(seconds=settings.GRACE_SECONDS)
+    grace = timedelta(seconds=settings.GRACE_SECONDS)
+    overdue = now - grace
     if pause and trigger.due_at and trigger.due_at < (resumed := pause.ended_at or now + timedelta.resolution):
-        return Absence(max(resumed, overdue), f"{pause.started_by} had paused everything for maintenance")
-    return Absence(overdue, "no dispatcher was there within the grace time", deliberate=False)
+        paused = f"{pause.started_by} had paused everything for maintenance"
+        if pause.started_at - grace <= trigger.due_at and overdue <= resumed:
+            return Absence(resumed, paused)
+        return Absence(max(resumed, overdue), f"{_NOBODY}, and for part of that time {paused}", deliberate=False)
+    return Absence(overdue, _NOBODY, deliberate=False)
 
 
 def settlement_of(trigger: Trigger, now: datetime, absence: Absence, days: Days | None = None) -> Settlement:
     """What the fires since the trigger was last handled come to. It changes nothing."""
-    policy = trigger.misfire if trigger.enabled and trigger.job.enabled else Misfire.SKIP
+    policy = trigger.misfire if trigger.enabled and trigger.job.enabled and absence.catches_up else Misfire.SKIP
     return settle(
         trigger.timeline(days), after=trigger.handled_until, now=now, missed_before=absence.until, policy=policy
     )
@@ -87,10 +94,29 @@ def record_fires(
         batch.collect(trigger)
         if most and len(batch.runs) >= most:
             break
+    batch.runs = _unrecorded(batch.runs)
     standing = admit(batch.runs, now)
     batch.follow_up(handled, standing)
     bulk.update(handled, _PLANNING_FIELDS)
     return len(handled)
+
+
+def record_last_fires(triggers: Iterable[Trigger], now: datetime) -> None:
+    """Before these are disabled or deleted. What is still on time runs; nobody who stops a job wants it to catch up."""
+    pause = Pause.objects.first()
+    for trigger in triggers:
+        record_fires([trigger], now, replace(absence_of(trigger, now, pause), catches_up=False))
+
+
+def _unrecorded(runs: list[Run]) -> list[Run]:
+    """The unique index would refuse a fire that has its record, and the rest of the batch with it, for ever."""
+    if not runs:
+        return runs
+    these = bulk.among("trigger_id", {run.trigger_id for run in runs if run.trigger_id})
+    since = bulk.stamp(min(run.scheduled_for for run in runs))
+    found = bulk.select(Run, f"cause = 'schedule' AND {these} AND scheduled_for >= %s", parameters=[since])
+    recorded = {(run.trigger_id, run.scheduled_for) for run in found}
+    return [run for run in runs if (run.trigger_id, run.scheduled_for) not in recorded]
 
 
 def record_displaced(trigger: Trigger, displaced: Sequence[Record], now: datetime, absence: Absence) -> None:

@@ -52,7 +52,7 @@ class Attempt:
             result, refused = Result(State.FAILED, str(error)), True
         except StepStopped:
             result = Result(*Limit(self.halt, None).why())
-        except Exception as error:
+        except BaseException as error:
             logger.exception("The executor failed.", extra={"run": self.run.pk})
             result = Result(State.FAILED, f"Duebell itself failed ({type(error).__name__}); see the worker's log.")
         self.log.close()
@@ -111,7 +111,7 @@ class Attempt:
         limit = Limit(self.halt, self.plan.job.timeout_seconds)
         results = []
         for position, link in enumerate(self.plan.tasks):
-            if (target, position, link.task_id) in self._setting.done:
+            if (target, position) in self._setting.done:
                 results.append((link.task.name, Result(State.SUCCEEDED, "It had succeeded before.")))
                 continue
             result = self._run_step(link, position, target, limit)
@@ -153,8 +153,8 @@ class Attempt:
             return Result(State.FAILED, str(error), error.exit_code)
         except StepStopped:
             return Result(*limit.why())
-        except Exception as error:
-            # A plug-in's fault fails its step and nothing else. No traceback is logged: it could hold a secret.
+        except BaseException as error:
+            # A plug-in's fault, or its exit(), fails its step alone. No traceback is logged: it could hold a secret.
             return Result(State.FAILED, f"The action failed with {type(error).__name__}: {error}")
 
     def _clean(self, text: str) -> str:

@@ -3,16 +3,18 @@
 import json
 import re
 from collections.abc import Iterable
+from decimal import Decimal
 from urllib.parse import quote
 
 from common.secrets import MASK
+from jobs.sources.comparison import NUMBER, show
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 class Masker:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
-        # Duebell itself puts secrets into JSON and URLs, so those spellings are hidden too.
+        # Duebell itself puts secrets into JSON, URLs and the reasons of conditions, so those spellings are hidden too.
         spellings = {
             spelling
             for secret in secrets
@@ -21,6 +23,7 @@ class Masker:
                 secret.strip(),
                 json.dumps(secret, ensure_ascii=False)[1:-1],
                 quote(secret, safe=""),
+                _as_a_number(secret),
             )
             if spelling
         }
@@ -43,6 +46,12 @@ class Masker:
             if match.start() < cut < match.end():
                 cut = match.start()
         return self.hide(text[:cut]), text[cut:]
+
+
+def _as_a_number(secret: str) -> str:
+    """As a condition prints it, unless that is so short that it would hide every other number too."""
+    shown = show(Decimal(secret.replace(",", ""))) if NUMBER.fullmatch(secret.strip()) else ""
+    return shown if len(shown) > 2 else ""
 
 
 def storable(text: str) -> str:

@@ -102,8 +102,15 @@ class Setting:
         self.found["targets"] = list(targets)
         return targets
 
-    def _find_done_steps(self) -> set[tuple[str, int, int]]:
+    def _find_done_steps(self) -> set[tuple[str, int]]:
+        """Each success excuses one step of its task on its target, even if the job's tasks have moved since."""
         run = self.plan.run
         if run.attempt == 1 and run.cause != Cause.RERUN:
             return set()
-        return set(Step.objects.filter(run=run, state=State.SUCCEEDED).values_list("target", "position", "task_id"))
+        done: set[tuple[str, int]] = set()
+        successes = Step.objects.filter(run=run, state=State.SUCCEEDED).values_list("target", "position", "task_id")
+        for target, position, task_id in successes:
+            places = [place for place, link in enumerate(self.plan.tasks) if link.task_id == task_id]
+            if free := [place for place in places if (target, place) not in done]:
+                done.add((target, position if position in free else free[0]))
+        return done

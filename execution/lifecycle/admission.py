@@ -33,11 +33,13 @@ def admit(runs: Sequence[Run], now: datetime) -> list[Run]:
 def _place(run: Run, earlier: list[Run], now: datetime) -> Run:
     if run.overlap == Overlap.ALLOW or not earlier:
         records.enqueue(run, now)
-    elif run.overlap == Overlap.SKIP and not run.details.get("catch_up"):
+    elif run.details.get("catch_up"):
+        records.hold(run, WaitsFor.TURN, _WAITING)
+    elif run.overlap == Overlap.SKIP:
         name = f"Run #{earlier[0].pk}" if earlier[0].pk else "An earlier run"
         records.conclude(run, State.SKIPPED, f"{name} was still going, and the overlap rule is to skip.", now)
         return run
-    elif waiting := next((other for other in earlier if _can_merge(run, other)), None):
+    elif waiting := next((other for other in reversed(earlier) if _can_merge(run, other)), None):
         waiting.count += 1
         waiting.last_scheduled_for = run.scheduled_for
         if waiting.count == 2:
@@ -55,7 +57,7 @@ _WAITING = "Waiting for the job's earlier run to end, as its overlap rule says."
 
 def _can_merge(run: Run, waiting: Run) -> bool:
     """Only if the waiting run will do the same work, so that no arguments, day or chain are lost."""
-    if waiting.waits_for != WaitsFor.TURN or run.details != waiting.details or run.details.get("catch_up"):
+    if waiting.waits_for != WaitsFor.TURN or run.details != waiting.details:
         return False
     if Cause.RERUN in (run.cause, waiting.cause) or run.execution_user_id != waiting.execution_user_id:
         return False

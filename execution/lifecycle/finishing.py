@@ -87,4 +87,4 @@ def _end_attempt(run: Run, outcome: Outcome, job: Job | None, now: datetime) -> 
     delay = job.retry_delay(run.attempt)
     plan = f"Attempt {run.attempt + 1} of {job.retries + 1} follows after {span(delay)}."
     records.hold(run, WaitsFor.RETRY, f"{outcome.reason} {plan}")
-    run.wake_at = now + delay
+    run.wake_at, run.pool = now + delay, job.pool

@@ -1,10 +1,13 @@
 """A job that joins waits for all the jobs before it in the same chain, and has one record for each round.
 
-A round ends when the join starts or can no longer be met. Rerunning a job before it begins a new one.
+A round ends when the join starts or can no longer be met. Rerunning a job before it begins a new one, which goes
+by that rerun's id.
 """
 
 from collections.abc import Sequence
 from datetime import datetime
+
+from django.db.models import Q
 
 from common.words import listed
 from execution.lifecycle import chaining, records
@@ -29,7 +32,9 @@ def settle_joins(ended: Sequence[Run], links: Sequence[AfterJob], now: datetime)
 
 class _Chain:
     def __init__(self, chain_id: int) -> None:
-        self.runs = list(Run.objects.in_chain(chain_id).order_by("id"))
+        # A rerun that was cancelled or skipped before it started has changed nothing.
+        withdrawn = Q(cause=Cause.RERUN, attempt=0, finished_at__isnull=False)
+        self.runs = list(Run.objects.in_chain(chain_id).exclude(withdrawn).order_by("id"))
         self.links = chains.links_below({run.job_id for run in self.runs if run.job_id})
 
     def links_into(self, job_id: int) -> list[AfterJob]:
@@ -48,9 +53,26 @@ class _Chain:
         job_ids = {job_id, *self.ancestors(job_id)}
         return any(run.job_id in job_ids and not run.finished for run in self.runs)
 
+    def last_rerun_above(self, job_id: int) -> Run | None:
+        ancestors = self.ancestors(job_id)
+        return next((run for run in reversed(self.runs) if run.cause == Cause.RERUN and run.job_id in ancestors), None)
+
+    def why_unmet(self, link: AfterJob, run: Run | None) -> str:
+        """Empty if the last run of the job before the link meets it."""
+        if run is None:
+            return f"{link.before} did not run"
+        rerun = self.last_rerun_above(link.before_id)
+        if rerun and rerun.pk > max(run.pk, run.details.get("join_round", 0)):
+            return f"{link.before} has not run since {rerun.job_name} was rerun"
+        if chaining.meets(run, link.on):
+            return ""
+        state = run.get_state_display().lower()
+        ending = state if run.state in (State.SUCCEEDED, State.FAILED, State.TIMED_OUT) else f"was {state}"
+        return f"{link.before} {ending}" + (" instead of failing" if run.state == State.SUCCEEDED else "")
+
     def settle(self, job: Job, cause: Run, now: datetime) -> None:
-        ancestors = self.ancestors(job.pk)
-        this_round = sum(run.cause == Cause.RERUN and run.job_id in ancestors for run in self.runs)
+        rerun = self.last_rerun_above(job.pk)
+        this_round = rerun.pk if rerun else 0
         latest = self.latest(job.pk)
         waiting = latest if latest and latest.waits_for == WaitsFor.JOIN else None
         if latest and not waiting and latest.details.get("join_round", 0) >= this_round:
@@ -60,7 +82,7 @@ class _Chain:
         if len(awaited) == len(into) and not waiting:
             return
         ended = [(link, self.latest(link.before_id)) for link in into if link not in awaited]
-        unmet = [_why_unmet(link, run) for link, run in ended if not (run and chaining.meets(run, link.on))]
+        unmet = [why for link, run in ended if (why := self.why_unmet(link, run))]
 
         run = chaining.follower(job, [run for _, run in ended if run] or [cause])
         run.details["join_round"] = this_round
@@ -76,11 +98,3 @@ class _Chain:
             records.save([run])
         else:
             chaining.start(run, into, now)
-
-
-def _why_unmet(link: AfterJob, run: Run | None) -> str:
-    if run is None:
-        return f"{link.before} did not run"
-    state = run.get_state_display().lower()
-    ending = state if run.state in (State.SUCCEEDED, State.FAILED, State.TIMED_OUT) else f"was {state}"
-    return f"{link.before} {ending}" + (" instead of failing" if run.state == State.SUCCEEDED else "")

@@ -13,7 +13,7 @@ from jobs.models import Job
 
 _MOVING_FIELDS = (
     *("state", "reason", "note", "count", "last_scheduled_for", "waits_for", "wake_at"),
-    *("queued_at", "rank", "finished_at", "exit_code", "lease_until", "details"),
+    *("queued_at", "rank", "finished_at", "exit_code", "lease_until", "details", "pool", "overlap"),
 )
 
 

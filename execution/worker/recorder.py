@@ -4,15 +4,20 @@ import logging
 from collections.abc import Sequence
 
 from django.utils import timezone
+from psycopg.errors import DeadlockDetected, LockNotAvailable
 
 from common.db import writing
 from execution import bulk, queue
 from execution.details import Details
 from execution.executor.attempt import Attempt
 from execution.lifecycle.finishing import Finisher, Outcome
+from execution.loops import is_outage
 from execution.models import LogChunk, Run, State, Step
 
 logger = logging.getLogger("duebell.worker")
+
+# A long edit holds its jobs' locks, and must not hold up the results of others.
+LOCK_SECONDS = 0.3
 
 
 class Report:
@@ -47,6 +52,7 @@ class Report:
 
 def save(reports: Sequence[Report]) -> None:
     with writing():
+        bulk.wait_for_locks(LOCK_SECONDS)
         finisher = Finisher(report.attempt.run.job_id for report in reports if report.outcome)
         held = bulk.by_id(Run, [report.attempt.run.pk for report in reports], bulk.lock())
         running = {(run.pk, run.attempt): run for run in held.values() if run.state == State.RUNNING}
@@ -68,6 +74,28 @@ def save(reports: Sequence[Report]) -> None:
         if report.outcome and report.attempt.key in running:
             run = report.attempt.run
             logger.info("%s: %s", run.job_name, report.outcome.state, extra={"run": run.pk})
+
+
+def save_what_can_be(reports: Sequence[Report]) -> None:
+    """All together, or else each alone. One whose job is locked is kept for the next time. Raises on an outage."""
+    try:
+        save(reports)
+    except Exception as error:
+        locked = isinstance(error.__cause__, LockNotAvailable | DeadlockDetected)
+        if is_outage(error) and not locked:
+            raise
+        if len(reports) > 1:
+            for report in reports:
+                save_what_can_be([report])
+        elif not locked:
+            _give_up(reports[0])
+
+
+def _give_up(report: Report) -> None:
+    """Its lease lapses, and upkeep marks it lost."""
+    logger.exception("The run cannot be recorded.", extra={"run": report.attempt.run.pk})
+    report.attempt.halt.request(State.LOST, "The run could not be recorded.")
+    report.over = report.outcome is not None
 
 
 def pass_on_requests(reports: Sequence[Report]) -> None:

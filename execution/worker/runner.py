@@ -1,6 +1,5 @@
 """A worker's slots, and the leases of the runs in them."""
 
-import logging
 import threading
 import time
 from collections.abc import Sequence
@@ -13,14 +12,12 @@ from common.db import writing
 from execution import queue
 from execution.executor.attempt import Attempt
 from execution.executor.plans import load_plans
-from execution.loops import is_outage, surviving
+from execution.loops import surviving
 from execution.models import Part, State
 from execution.presence import Presence
 from execution.worker import recorder
 from execution.worker.lifeline import Lifeline
 from execution.worker.recorder import Report
-
-logger = logging.getLogger("duebell.worker")
 
 # Scripts are ended after this share of a lease, well before anyone else may take their runs.
 SAFE_SHARE = 0.75
@@ -65,28 +62,11 @@ class Runner:
         reports = [report for report in list(self._reports.values()) if report.gather()]
         if not reports:
             return False
-        try:
-            recorder.save(reports)
-        except Exception as error:
-            if is_outage(error):
-                raise
-            self._record_singly(reports)
+        recorder.save_what_can_be(reports)
         over = [report for report in reports if report.over]
         for report in over:
             del self._reports[report.attempt.key]
         return bool(over)
-
-    def _record_singly(self, reports: Sequence[Report]) -> None:
-        """One report that cannot be saved must not hold up the rest. Its lease lapses, and upkeep marks it lost."""
-        for report in reports:
-            try:
-                recorder.save([report])
-            except Exception as error:
-                if is_outage(error):
-                    raise
-                logger.exception("The run cannot be recorded.", extra={"run": report.attempt.run.pk})
-                report.attempt.halt.request(State.LOST, "The run could not be recorded.")
-                report.over = report.outcome is not None
 
     def pass_on_requests(self) -> None:
         if reports := list(self._reports.values()):

@@ -93,3 +93,66 @@ def test_in_any_graph_of_joins_a_job_runs_once_exactly_if_all_before_it_succeede
     for n, job in made.items():
         states = [run.state for run in Run.objects.filter(job=job)]
         assert states == ["skipped" if n not in should_run else "failed" if n in failing else "succeeded"]
+
+
+def diamond(owner, script=None):
+    join = make.job(owner, join=True)
+    sides = [make.job(owner, after_jobs=after(join)) for _ in range(2)]
+    return make.job(owner, script, name="close", after_jobs=after(*sides)), join
+
+
+@pytest.mark.parametrize(
+    ("rerun", "records"),
+    [("succeeds", ["succeeded"] * 2), ("fails", ["succeeded", "skipped"]), ("is cancelled", ["succeeded"])],
+)
+def test_a_join_runs_again_only_on_new_results(owner, tmp_path, rerun, records):
+    close, join = diamond(owner, f"test ! -e {tmp_path}/fails")
+    first = runs.run_now(owner, close)
+    make.work()
+    (tmp_path / rerun).touch()
+    again = runs.rerun(owner, first)
+    if rerun == "is cancelled":
+        runs.cancel(owner, again)
+    make.work()
+    joined = list(Run.objects.filter(job=join).order_by("id"))
+    assert [run.state for run in joined] == records
+    assert ("has not run since close was rerun" in joined[-1].reason) == (rerun == "fails")
+
+
+def test_a_waiting_join_starts_by_its_jobs_present_rule_and_pool(owner):
+    close, join = diamond(owner)
+    runs.run_now(owner, close)
+    make.complete(*make.claim())
+    first, second = make.claim(2)
+    make.complete(first)
+    runs.run_now(owner, join)
+    make.claim()
+    jobs.save_job(owner, join, {"overlap": "allow", "pool": "new"})
+    make.complete(second)
+    assert [attempt.run.cause for attempt in make.claim(pools=["new"])] == ["after_job"]
+
+
+def test_a_retry_goes_to_its_jobs_present_pool(owner, clock):
+    job = make.job(owner, "exit 1", pool="old", retries=1, retry_seconds=0)
+    runs.run_now(owner, job)
+    held = make.claim(pools=["old"])
+    jobs.save_job(owner, job, {"pool": "default"})
+    make.complete(*held)
+    make.dispatch()
+    assert [run.attempt for run in make.work()] == [2]
+
+
+def test_rerun_failed_repeats_no_success_after_the_tasks_have_moved(owner, tmp_path):
+    ledger = tmp_path / "ledger"
+    pay, mend = (make.task(owner, f"echo {word} >> {ledger}") for word in ("pay", "mend"))
+    send = make.task(owner, f"test -e {tmp_path}/up")
+    job = make.job(owner, tasks=[pay, send])
+    first = runs.run_now(owner, job)
+    make.work()
+    jobs.save_job(owner, job, {"tasks": [mend, pay, send]})
+    second = runs.rerun(owner, first, only_failed=True)
+    make.work()
+    (tmp_path / "up").touch()
+    runs.rerun(owner, second, only_failed=True)
+    assert [run.state for run in make.work()] == ["succeeded"]
+    assert lines(ledger) == ["pay", "mend"]

@@ -58,7 +58,7 @@ def complete(*attempts):
     for report in reports:
         report.attempt.execute()
         report.gather()
-    recorder.save(reports)
+    recorder.save_what_can_be(reports)
 
 
 def work():
