@@ -4,9 +4,11 @@ The days of June are given under Run now; test_sales_report.py lets the clock re
 """
 
 import re
+import shutil
 from contextlib import closing
 from sqlite3 import connect
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.alerts.support import subjects
@@ -14,36 +16,51 @@ from tests.jobs.clicking import add_row, field, fill, follow, go_to, press, rows
 from tests.scenarios.test_sales_report import SALES, assert_is_the_report_of_8_june
 from tests.support.browsing import sign_in
 from tests.support.servers import HttpServer, SmtpServer
+from tests.support.site import Site
 from tests.support.waiting import wait_for
 
 DAY = {"Name": "day", "Type": "Date", "Default": "{{ date-1d }}"}
 
 
-def test_an_analyst_builds_and_watches_the_report(page, embedded, tmp_path):
+# Some sixty pages, which take minutes on a busy machine.
+@pytest.mark.timeout(480)
+def test_an_analyst_builds_and_watches_the_report(page, embedded, installed_embedded, tmp_path):
     with closing(connect(tmp_path / "shop.db")) as database, database:
         database.execute("CREATE TABLE sales (day date, product text, amount integer, refunds integer)")
         database.executemany("INSERT INTO sales VALUES (?, ?, ?, ?)", SALES)
     with SmtpServer() as smtp, HttpServer() as service:
         embedded.set(EMAIL_URL=smtp.url).serve()
         sign_in(page, embedded.url)
-        connect_to_the_shop(page, tmp_path / "shop.db")
+        add_a_connection(page, {"Name": "shop", "URL": f"sqlite:///{tmp_path}/shop.db"})
+        channel = f"json://127.0.0.1:{service.port}/hush-hush"
+        add_a_connection(page, {"Name": "chat", "Kind": "Notification channel", "Secret": channel})
         write_the_conditions(page)
         assert smtp.messages == []
         service.reply(status=507, path="/archive")
-        for name, path in (("archive", "/archive"), ("notify-chat", "/chat")):
-            write_an_after_job(page, name, service.url + path)
+        write_an_after_job(page, {"Name": "archive", "Action": "HTTP request", "URL": f"{service.url}/archive"})
+        write_an_after_job(page, {"Name": "notify-chat", "Action": "Notification", "Message": "Low on {{ day }}"})
         write_the_job(page)
 
         below = four_mornings(page, smtp)
-        assert sorted(request.path for request in service.requests) == ["/archive", "/chat"]
+        assert sorted(request.path for request in service.requests) == ["/archive", "/hush-hush"]
         rerun_while_mail_is_down(page, smtp, below)
         add_the_refunds(page)
+        times, exported = next_ten_times(page), export(page)
+        assert "hush-hush" not in exported.read_text()
+
+    with Site(shutil.copytree(installed_embedded.home, tmp_path / "empty")) as empty:
+        empty.start("web")
+        empty.wait_until_answering()
+        sign_in(page, empty.url)
+        apply(page, exported)
+        assert next_ten_times(page) == times
+        page.goto("about:blank")
 
 
-def connect_to_the_shop(page, path):
+def add_a_connection(page, values):
     go_to(page, "Connections")
     follow(page, "New connection")
-    fill(page, {"Name": "shop", "URL": f"sqlite:///{path}"})
+    fill(page, values)
     save(page, "connection")
 
 
@@ -69,10 +86,10 @@ def start_a_condition(page, name, column, comparison):
     add_row(page, "parameters", DAY)
 
 
-def write_an_after_job(page, name, url):
+def write_an_after_job(page, values):
     go_to(page, "Jobs")
     follow(page, "New job")
-    fill(page, {"Name": name, "Action": "HTTP request", "Method": "POST", "URL": url})
+    fill(page, values)
     tick(page, "No schedule")
     save(page, "job")
 
@@ -102,8 +119,8 @@ def write_the_job(page):
 
 
 def open_the_job(page):
-    go_to(page, "Jobs")
-    follow(page, "sales-report")
+    if "/runs/" in page.url:
+        follow(page, "Open the job")
 
 
 def morning(page, day, state):
@@ -169,3 +186,30 @@ def add_the_refunds(page):
         expect(page.locator(".run-conditions li")).to_have_text(
             [re.compile("620,000 is not below 500,000"), re.compile(f"{operator}.*60,000 is above 50,000", re.DOTALL)]
         )
+
+
+def next_ten_times(page):
+    open_the_job(page)
+    page.locator("#triggers").get_by_role("link", name="Edit").click()
+    page.get_by_text("Later times").click()
+    times = page.locator("#next-fires time, #later-fires time")
+    expect(times.nth(9)).to_contain_text("08:00")
+    return times.all_inner_texts()[:10]
+
+
+def export(page):
+    go_to(page, "Import and export")
+    follow(page, "Export")
+    with page.expect_download() as download:
+        follow(page, "Download mine")
+    return download.value.path()
+
+
+def apply(page, path):
+    go_to(page, "Import and export")
+    follow(page, "Apply a file")
+    page.set_input_files("[name=file]", path)
+    press(page, "Preview")
+    press(page, "Apply")
+    follow(page, "See the jobs")
+    follow(page, "sales-report")
