@@ -24,7 +24,9 @@ def test_a_connection_and_a_condition_on_it_are_tested_for_each_profile(page, li
         assert (request.path, request.headers["Authorization"]) == ("/live/", "Bearer hunter2")
 
         page.goto(f"{live_server.url}/conditions/new/")
-        fill(page, {"Name": "in stock", "Source": "A value from an HTTP service", "Connection": "store", "URL": "stock"})
+        fill(
+            page, {"Name": "in stock", "Source": "A value from an HTTP service", "Connection": "store", "URL": "stock"}
+        )
         page.fill("[name=http-path]", "stock")
         fill(page, {"Holds when the value": "is above", "This constant": "5"})
         save(page, "condition")
