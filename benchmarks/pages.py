@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from django.db import connection
 from django.test import Client
+from django.urls import get_resolver
 
 from benchmarks.stage import stage
 
@@ -93,10 +94,14 @@ def main() -> int:
         parser.error("Each number must be at least 1.")
     with stage(embedded=False, **VARIABLES):
         from benchmarks.pages_data import fill
+        from execution.loops import spare_the_collector
 
         began = perf_counter()
         fill(options.jobs, options.runs)
         print(f"{options.jobs:,} jobs and {options.runs:,} runs, made in {perf_counter() - began:.0f} s.")
+        # As `web` does when it starts.
+        get_resolver().check()
+        spare_the_collector()
         return 0 if report(options.requests) else 1
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from copy import copy
 from datetime import UTC, datetime, timedelta
+from functools import cache
 
 from crispy_forms.helper import FormHelper
 from crispy_forms.utils import render_crispy_form
@@ -27,6 +28,7 @@ NOTHING = "–"
 
 
 @register.simple_tag
+@cache
 def icon(name: str, classes: str = "") -> str:
     return format_html(
         '<svg class="icon {}" aria-hidden="true"><use href="{}#{}"/></svg>', classes, static("icons.svg"), name
@@ -87,6 +89,7 @@ def duration(length: timedelta | float | None) -> str:
 
 
 @register.simple_tag
+@cache
 def priority(level: int) -> str:
     bars = format_html_join(
         "",
@@ -160,8 +163,8 @@ def _word(name: str) -> str:
 
 def _clock(instant: datetime, seconds: bool = False) -> str:
     local = timezone.localtime(instant)
-    year = "" if local.year == timezone.localdate().year else f" {local.year}"
-    return f"{local:%a} {local.day} {local:%b}{year} {local:%H:%M}" + (f":{local:%S}" if seconds else "")
+    year = "" if local.year == datetime.now(local.tzinfo).year else " %Y"
+    return local.strftime(f"%a {local.day} %b{year} %H:%M{':%S' if seconds else ''}")
 
 
 def _relative(instant: datetime) -> str:

@@ -11,7 +11,7 @@ from django.db import connection
 from django.urls import get_resolver
 from waitress import create_server
 
-from execution.loops import follow_parent
+from execution.loops import follow_parent, spare_the_collector
 from execution.startup import check_migrated
 from scheduler_site import serving
 
@@ -36,6 +36,7 @@ class Command(BaseCommand):
         connection.close()
         # Load the views now, not during the first request.
         get_resolver().check()
+        spare_the_collector()
         # Behind HTTPS there is a proxy, whose last entry names the client.
         proxy = {"trusted_proxy": "*", "trusted_proxy_headers": "x-forwarded-for x-forwarded-proto"}
         server = create_server(
