@@ -36,7 +36,8 @@ def of_tasks(results: Sequence[tuple[str, Result]], total: int) -> Result:
         return worst
     told = [f"{name}: {result.reason}" for name, result in results if result.state != State.SUCCEEDED]
     if not told:
-        return Result(State.SUCCEEDED, f"All {total} tasks succeeded.", results[-1][1].exit_code)
+        every = "Both" if total == 2 else f"All {total}"
+        return Result(State.SUCCEEDED, f"{every} tasks succeeded.", results[-1][1].exit_code)
     succeeded = len(results) - len(told)
     return worst._replace(reason=" ".join([*told[:5], f"{succeeded} of {total} tasks succeeded."]))
 

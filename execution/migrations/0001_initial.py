@@ -218,6 +218,14 @@ class Migration(migrations.Migration):
             model_name='run',
             index=models.Index(condition=models.Q(('root__isnull', False)), fields=['root'], name='run_in_chain'),
         ),
+        migrations.AddIndex(
+            model_name='run',
+            index=models.Index(condition=models.Q(('late', True)), fields=['id'], name='run_late'),
+        ),
+        migrations.AddIndex(
+            model_name='run',
+            index=models.Index(condition=models.Q(('cause', 'schedule'), _negated=True), fields=['cause', 'id'], name='run_unscheduled'),
+        ),
         migrations.AddConstraint(
             model_name='run',
             constraint=models.UniqueConstraint(condition=models.Q(('cause', 'schedule')), fields=('trigger', 'scheduled_for'), name='one_record_for_a_fire'),

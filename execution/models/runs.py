@@ -128,6 +128,9 @@ class Run(models.Model):
             models.Index(fields=["pool", "rank", "id"], condition=Q(state="queued"), name="run_queue"),
             models.Index(fields=["job"], condition=Q(finished_at=None), name="run_unfinished"),
             models.Index(fields=["root"], condition=Q(root__isnull=False), name="run_in_chain"),
+            # For the history's filters. Most runs are in neither.
+            models.Index(fields=["id"], condition=Q(late=True), name="run_late"),
+            models.Index(fields=["cause", "id"], condition=~Q(cause="schedule"), name="run_unscheduled"),
         ]
 
     def __str__(self) -> str:
