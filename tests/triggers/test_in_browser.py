@@ -149,26 +149,29 @@ def scf(editor):
     return "Every 15 minutes", {"expression": "T II * * & 2 DW 1 6 * MH * * 15"}
 
 
-@pytest.mark.parametrize(
-    "fill_in", [once, daily, weekly, monthly, yearly, interval, delay, simple, advanced, cron, recurring, scf]
-)
-def test_a_dialog_is_filled_in_saved_and_reopened(editor, page, live_server, fill_in):
-    kind = fill_in.__name__
-    editor.choose(kind)
-    words, stored = fill_in(editor)
-    expect(editor.sentence).to_contain_text(words)
-    moves = kind in ("once", "weekly", "monthly", "yearly", "advanced", "cron")
-    for action in ("before", "after"):
-        expect(page.locator(f"[name=when-holiday_action][value={action}]")).to_be_enabled(enabled=moves)
+def test_each_dialog_is_filled_in_saved_and_reopened(page, live_server, owner, job):
+    """One trigger takes every kind in turn, and saving leads back to its page, because page loads are what costs."""
+    url = f"/triggers/{make.trigger(job, {'kind': 'cron', 'expression': '@daily'}).pk}/edit/"
+    become(page, live_server, owner)
     page.set_viewport_size({"width": 375, "height": 800})
-    assert not overflows_sideways(page)
+    page.goto(f"{live_server.url}{url}?next={url}")
+    editor = Editor(page)
+    for fill_in in (once, daily, weekly, monthly, yearly, interval, delay, simple, advanced, cron, recurring, scf):
+        kind = fill_in.__name__
+        editor.choose(kind)
+        words, stored = fill_in(editor)
+        expect(editor.sentence).to_contain_text(words)
+        moves = kind in ("once", "weekly", "monthly", "yearly", "advanced", "cron")
+        for action in ("before", "after"):
+            expect(page.locator(f"[name=when-holiday_action][value={action}]")).to_be_enabled(enabled=moves)
+        assert not overflows_sideways(page), kind
 
-    trigger = editor.save()
-    assert trigger.schedule == {"kind": kind, **stored}
-    page.goto(f"{live_server.url}/triggers/{trigger.pk}/edit/")
-    expect(editor.dialog).to_have_attribute("data-dialog", kind)
-    expect(editor.sentence).to_have_text(trigger.description)
-    expect(page.locator("#before")).to_have_count(0)
+        trigger = editor.save()
+        assert trigger.schedule == {"kind": kind, **stored}
+        expect(editor.dialog).to_have_attribute("data-dialog", kind)
+        expect(editor.sentence).to_have_text(trigger.description)
+        expect(page.locator("#before")).to_have_count(0)
+        page.evaluate("url => history.replaceState(null, '', `${url}?next=${url}`)", url)
 
 
 def test_times_and_dates_are_typed_or_stepped_and_an_ambiguous_date_is_refused(editor, page):
@@ -220,6 +223,7 @@ def test_a_pasted_schedule_fills_in_its_dialog(editor, page):
 
 def test_month_end_close_moves_off_a_bank_holiday(editor, page, owner):
     calendar = save_calendar(owner, None, {"name": "London", "country": "GB", "region": "ENG"})
+    page.emulate_media(color_scheme="dark")
     page.reload()
     editor.choose("monthly")
     editor.press("1", "31")
@@ -236,7 +240,6 @@ def test_month_end_close_moves_off_a_bank_holiday(editor, page, owner):
     expect(may).to_contain_text("21:00 your time")
     page.click("#month-next")
     expect(page.locator("#month [data-fires='1']")).to_have_attribute("data-date", "2027-02-26")
-    page.emulate_media(color_scheme="dark")
     assert serious_findings(page) == []
     trigger = editor.save()
     assert (trigger.calendar, trigger.holiday_action, trigger.schedule["days"]) == (calendar, "before", [31])
