@@ -83,7 +83,7 @@ def read_table(text: str, opens: Callable[[str], object], most: int) -> Table | 
 
     That row also tells the delimiter.
     """
-    found = []
+    found: list[tuple[int, int, int, int, str]] = []
     for delimiter in ",;\t|":
         for index, row in enumerate(islice(_rows(text, delimiter, strict=False), MAX_TITLE_ROWS + 1)):
             if any(map(opens, row.cells)):

@@ -92,7 +92,7 @@ def record_failed_sign_in(username: str, address: str, locked_out: bool) -> None
     AuditEntry.objects.create(
         verb=FAILED_SIGN_IN,
         kind="user",
-        object_id=user and user.pk,
+        object_id=user.pk if user else None,
         label=str(user or "an unknown name"),
         after={"address": address, **({"locked_out": True} if locked_out else {})},
     )

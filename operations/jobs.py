@@ -103,7 +103,7 @@ def delete_job(actor: User, job: Job) -> None:
         job = checks.locked(job)
         checks.require(actor, job, Level.OWN)
         checks.refuse_if_used(actor, job, Condition.objects.filter(job=job))
-        firing.record_fires(list(job.triggers.all()), timezone.now())
+        firing.record_last_fires(job.triggers.all(), timezone.now())
         runs.cancel_all(actor, finisher, Run.objects.filter(job=job, finished_at=None))
         Run.objects.filter(job=job).exclude(owner=job.owner).update(owner=job.owner)
         checks.forget_grants(job)

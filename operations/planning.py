@@ -17,8 +17,7 @@ def switch(as_they_were: Sequence[Trigger], as_they_are: Sequence[Trigger], now:
     """Account for the fires up to now, after triggers or their job were enabled or disabled. The job is locked."""
     for old, new in zip(as_they_were, as_they_are, strict=True):
         if is_on(old) and not is_on(new):
-            # What was due while it was still on runs, however slow the dispatcher was.
-            firing.record_fires([old], now)
+            firing.record_last_fires([old], now)
             Trigger.objects.filter(pk=new.pk).update(next_fire_at=None, due_at=None)
         elif is_on(new) and not is_on(old):
             firing.record_fires([new], now, firing.absence_of(old, now, None))

@@ -96,7 +96,12 @@ def rerun(actor: User, run: Run, only_failed: bool = False) -> Run:
 
 
 def _take_over(original: Run, run: Run) -> None:
-    for step in original.steps.filter(state=State.SUCCEEDED):
+    taken: set[tuple[str, int]] = set()
+    for step in original.steps.filter(state=State.SUCCEEDED).order_by("-attempt", "position"):
+        # Two attempts may have had different tasks in one place.
+        while (step.target, step.position) in taken:
+            step.position += 1
+        taken.add((step.target, step.position))
         step.pk, step.run, step.attempt = None, run, 0
         step.save()
     for kept in original.files.iterator(chunk_size=1):

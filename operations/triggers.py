@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -37,7 +38,7 @@ class Registration(NamedTuple):
 
 
 def save_trigger(actor: User, trigger: Trigger | None, data: Data, carried: Registration | None = None) -> Trigger:
-    """A blank `misfire` is the kind's default. So is an `overlap` left out of a new trigger; a blank one is the job's."""
+    """A blank `misfire` is the kind's default, as is an `overlap` left out of a new trigger. Blank, it is the job's."""
     with checks.change():
         job = checks.locked(trigger.job if trigger else checks.find(Job, actor, data.get("job"), "job", Level.VIEW))
         checks.require(actor, job, Level.EDIT)
@@ -64,7 +65,7 @@ def delete_trigger(actor: User, trigger: Trigger) -> None:
     with checks.change():
         trigger = _fresh(trigger, checks.locked(trigger.job))
         checks.require(actor, trigger, Level.EDIT)
-        firing.record_fires([trigger], timezone.now())
+        firing.record_last_fires([trigger], timezone.now())
         audit.delete(actor, trigger)
 
 
@@ -138,8 +139,9 @@ def _change_schedule(trigger: Trigger, stored: Trigger | None, now: datetime, ca
         # The old schedule answers for the time up to now. Enabling in the same breath still catches up.
         absence = _parked(now) if stored.parked_reason else firing.absence_of(stored, now, Pause.objects.first())
         stored.enabled = stored.enabled or trigger.enabled
-        firing.record_fires([stored], now, absence)
+        firing.record_fires([stored], now, replace(absence, catches_up=trigger.enabled))
         trigger.handled_until, trigger.fired = max(now, stored.handled_until), stored.fired
+        trigger.last_finished_at = stored.last_finished_at
     registering = stored is None or _differs(trigger, stored, _REGISTERED)
     if registering:
         trigger.handled_until = recorded_until(trigger, now)
@@ -149,7 +151,7 @@ def _change_schedule(trigger: Trigger, stored: Trigger | None, now: datetime, ca
         # The next whole second, so that what counts from registration fires on whole seconds.
         trigger.registered_at = trigger.handled_until.replace(microsecond=0) + timedelta(seconds=1)
         trigger.fired = 0
-    if trigger.follows_last_run:
+    if registering and trigger.follows_last_run:
         ran = Run.objects.filter(job=trigger.job, attempt__gt=0)
         trigger.last_finished_at = ran.aggregate(last=Max("finished_at"))["last"]
     try:

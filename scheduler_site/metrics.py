@@ -69,7 +69,8 @@ def _age(instant: datetime | None, now: datetime) -> float:
 
 def _lateness(newest: QuerySet[Run], now: datetime) -> Iterator[Gauge]:
     started = newest.filter(cause=Cause.SCHEDULE, started_at__gt=now - RECENT)
-    delays = sorted(_age(due, start) for due, start in started.values_list("scheduled_for", "started_at")[:MOST_TIMED])
+    times = started.values_list("scheduled_for", "started_at")[:MOST_TIMED]
+    delays = sorted(_age(due, start) for due, start in times if start)
     quantiles = {f"{q:g}": delays[ceil(q * len(delays)) - 1] for q in (0.5, 0.95, 0.99, 1) if delays}
     yield _by("quantile", "start_lateness_seconds", "From due to started, over the last five minutes.", quantiles)
     oldest = Trigger.objects.aggregate(due=Min("due_at"))["due"]

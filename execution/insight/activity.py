@@ -78,4 +78,5 @@ def present(user: User, now: datetime, most: int = 6) -> Present:
 
 def next_fires(user: User, now: datetime, most: int = 6) -> list[NextFire]:
     coming = Trigger.objects.allowing(user).filter(next_fire_at__gt=now).order_by("next_fire_at")
-    return [NextFire(*row) for row in coming.values_list("job", "job__name", "next_fire_at")[:most]]
+    rows = coming.values_list("job", "job__name", "next_fire_at")[:most]
+    return [NextFire(job_id, name, at) for job_id, name, at in rows if at]

@@ -97,8 +97,8 @@ class _Search:
         mended = Run.objects.filter(job=OuterRef("job"), state=State.SUCCEEDED, finished_at__gt=OuterRef("updated_at"))
         passed = Alert.objects.filter(~Exists(mended), kind=AlertKind.DEADLINE, created_at__gt=self.now - REMEMBERED)
         shown = Alert.objects.filter(pk__in=self._take("late", passed.values_list("job", "pk")))
-        for job_id, *rest in shown.values_list("job", "job__name", "reason", "updated_at", "run_id"):
-            self.items.append(Item("late", job_id, *rest))
+        for row in shown.values_list("job", "job__name", "reason", "updated_at", "run_id"):
+            self.items.append(Item("late", *row))
 
         slow = Run.objects.filter(state=State.RUNNING, details__has_key="warned_too_long")
         self._add_runs(

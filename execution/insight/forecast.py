@@ -126,7 +126,8 @@ class Outlook:
         """For each (start, stop), the `most` triggers that are due first in it."""
         chosen = [self._first_due(start, stop, most) for start, stop in stretches]
         ids = {trigger_id for found, _ in chosen for trigger_id, *_ in found}
-        jobs = {pk: job for pk, *job in Trigger.objects.filter(pk__in=ids).values_list("pk", "job", "job__name")}
+        named = Trigger.objects.filter(pk__in=ids).values_list("pk", "job", "job__name")
+        jobs = {pk: (job_id, name) for pk, job_id, name in named}
         described = {pattern: pattern.describe() for pattern in {p for found, _ in chosen for _, p, _ in found}}
         return [
             Listing([_entry(*jobs[pk], pk, described[p], batches) for pk, p, batches in found if pk in jobs], more)

@@ -141,11 +141,12 @@ class _Places:
         waited = (self.now - since).total_seconds() if since and run.state == State.QUEUED else 0
         gained = max(0, int(waited // settings.AGEING_SECONDS))
         public = (position, run.state, run.pool, run.user_priority, run.job_priority, gained, since)
+        obstacle, reason = self._obstacle(run)
         if not named:
-            return Place(*public, *self._obstacle(run))
+            return Place(*public, obstacle, reason)
         worker_id = run.worker_id if run.state == State.RUNNING else None
         identity = (run.pk, run.job_id, run.job_name, vars(run)["username"], worker_id, run.wake_at)
-        return Place(*public, *self._obstacle(run), *identity)
+        return Place(*public, obstacle, reason, *identity)
 
     def _obstacle(self, run: Run) -> tuple[Obstacle, str]:
         if run.state == State.RUNNING:

@@ -53,9 +53,8 @@ def _shape_of(batch: Batch) -> _Shape:
     if isinstance(offsets, range):
         phase = batch.first % MINUTE if offsets.step % MINUTE else 0
         return _shape(phase, range(0, count * offsets.step, offsets.step), 0, count)
-    return _shape(
-        batch.base % MINUTE, tuple(offsets) if isinstance(offsets, list) else offsets, batch.start, batch.stop
-    )
+    hashable = tuple(offsets) if isinstance(offsets, list) else offsets
+    return _shape(batch.base % MINUTE, hashable, batch.start, batch.stop)  # type: ignore[arg-type]
 
 
 class Tally:

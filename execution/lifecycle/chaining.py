@@ -56,7 +56,8 @@ def start(run: Run, links: Sequence[AfterJob], now: datetime) -> None:
     for link in links:
         if not job.allows(link.before.owner, Level.RUN):
             reason = f"{link.before.owner}, the owner of {link.before}, may no longer run {job}."
-            alerts.raise_alert(link.before, AlertKind.FAILURE, reason, run.parent, now, must_tell=True)
+            parent = Run.objects.filter(pk=run.parent_id or 0).first()
+            alerts.raise_alert(link.before, AlertKind.FAILURE, reason, parent, now, must_tell=True)
             records.conclude(run, State.SKIPPED, reason, now)
     if not job.enabled:
         records.conclude(run, State.SKIPPED, f"The job was disabled by {job.disabled_by}.", now)

@@ -31,7 +31,7 @@ def serializer_for(answer: type) -> Any:
 
 
 def shown(answer: Any) -> Any:
-    return serializer_for(type(answer))(answer).data
+    return serializer_for(type(answer))(answer).data  # type: ignore[arg-type]
 
 
 def _field(hint: Any, **options: Any) -> Any:
@@ -45,4 +45,4 @@ def _field(hint: Any, **options: Any) -> Any:
         return serializers.ListField(child=_field(parts[0]), **options)
     if origin is dict:
         return serializers.DictField(child=_field(parts[1]), **options)
-    return (serializer_for(hint) if is_dataclass(hint) else _PLAIN[hint])(**options)
+    return (serializer_for(hint) if is_dataclass(hint) else _PLAIN[hint])(**options)  # type: ignore[arg-type]

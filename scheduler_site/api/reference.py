@@ -26,7 +26,8 @@ class Schema(SpectacularAPIView):
     @extend_schema(exclude=True)
     def get(self, request: Request, *_: Any, **__: Any) -> HttpResponse:
         renderer = request.accepted_renderer
-        return HttpResponse(_written(type(renderer)), content_type=f"{renderer.media_type}; charset=utf-8")
+        written = _written(type(renderer))  # type: ignore[arg-type]
+        return HttpResponse(written, content_type=f"{renderer.media_type}; charset=utf-8")
 
 
 class Docs(TemplateView):

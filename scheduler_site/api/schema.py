@@ -46,14 +46,14 @@ class AutoSchema(openapi.AutoSchema):
 
     def get_summary(self) -> str | None:
         if usual := _SUMMARIES.get(getattr(self.view, "action", "")):
-            meta = self.view.queryset.model._meta
+            meta = self.view.queryset.model._meta  # type: ignore[attr-defined]
             article = "an" if meta.verbose_name[0] in "aeio" else "a"
             return usual.format(
                 one=f"{article} {meta.verbose_name}", many=re.sub("ys$", "ies", f"{meta.verbose_name}s")
             )
         return self._sentences()[0].rstrip(".")
 
-    def get_description(self) -> str:
+    def get_description(self) -> str:  # type: ignore[override]
         return " ".join(self._sentences()[getattr(self.view, "action", "") not in _SUMMARIES :])
 
     def _sentences(self) -> list[str]:

@@ -90,7 +90,7 @@ class _Builder:
         self._aliases = self._values = self._characters = 0
 
     def document(self) -> Document:
-        found = []
+        found: list[Any] = []
         for event in self._stream:
             if isinstance(event, events.NodeEvent):
                 if found and getattr(event, "value", None) != "":

@@ -32,8 +32,10 @@ def _node(value: Any, key: str = "", in_brackets: bool = False) -> Node:
         return SequenceNode(f"{_TAG}seq", [_node(item, in_brackets=short) for item in value], flow_style=short)
     if isinstance(value, str):
         return ScalarNode(f"{_TAG}str", value, style=_style(value, key, in_brackets))
-    if value is None or isinstance(value, bool):
-        return ScalarNode(_TAG + ("null" if value is None else "bool"), {None: "null"}.get(value, str(value).lower()))
+    if value is None:
+        return ScalarNode(f"{_TAG}null", "null")
+    if isinstance(value, bool):
+        return ScalarNode(f"{_TAG}bool", str(value).lower())
     return ScalarNode(_TAG + type(value).__name__, repr(value))
 
 

@@ -23,7 +23,7 @@ def is_confirmed(request: HttpRequest, review: str) -> bool:
 
 
 class UploadForm(forms.Form):
-    """A browser forgets a chosen file, so the page carries it from the preview to the import. It cleans to `content`."""
+    """A browser forgets a chosen file, so the page carries it from preview to import. It cleans to `content`."""
 
     file = forms.FileField(required=False, allow_empty_file=True)
     encoding = forms.ChoiceField(choices=list(tables.ENCODINGS.items()), required=False)
@@ -41,8 +41,9 @@ class UploadForm(forms.Form):
         if not name:
             raise forms.ValidationError({"file": "Choose a file."})
         if len(content) <= tables.MAX_BYTES:
-            self.data = self.data.copy()  # type: ignore[attr-defined]
-            self.data["kept"], self.data["kept_name"] = base64.b64encode(content).decode(), name
+            data = self.data.copy()  # type: ignore[attr-defined]
+            data["kept"], data["kept_name"] = base64.b64encode(content).decode(), name
+            self.data = data
             self.fields["file"].help_text = "Choose another file only to replace the one that you sent."
         return self.cleaned_data | {"content": content}
 

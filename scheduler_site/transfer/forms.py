@@ -37,8 +37,9 @@ class FileForm(forms.Form):
             raise forms.ValidationError({"file" if upload else "text": str(refusal.problem)}) from None
         if not cleaned["text"].strip():
             raise forms.ValidationError({"text": "Choose a file, or paste its text."})
-        self.data = self.data.copy()  # type: ignore[attr-defined]
-        self.data["text"] = cleaned["text"]
+        data = self.data.copy()  # type: ignore[attr-defined]
+        data["text"] = cleaned["text"]
+        self.data = data
         return cleaned
 
     def digest(self) -> str:

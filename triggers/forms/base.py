@@ -49,7 +49,7 @@ class ScheduleForm(forms.Form):
 
     def is_untouched(self) -> bool:
         """Whether it still says what it said on opening, however the stored schedule spells that."""
-        return self.stored is not None and self.schedule == self._schedule_from(self.initial)
+        return self.stored is not None and self.schedule == self._schedule_from(dict(self.initial))
 
     def full_clean(self) -> None:
         if self.chosen:

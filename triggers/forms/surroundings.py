@@ -39,7 +39,9 @@ class SurroundingsForm(forms.Form):
     ends = WayField("Ends", {"never": "Never", "on": "On a date"})
     valid_until = _limit("End date", "ends", "Without a time, all of that day counts.")
     holiday_action = WayField("On a holiday", dict(HolidayAction.choices))
-    calendar = forms.ModelChoiceField(None, required=False, empty_label="Default calendar", widget=LongSelect)
+    calendar: forms.Field = forms.ModelChoiceField(
+        None, required=False, empty_label="Default calendar", widget=LongSelect
+    )
     misfire = WayField(
         "Missed fires",
         _USUAL | dict(Misfire.choices),

@@ -129,5 +129,6 @@ def _record_each(batches: list[Batch], on_time_from: int, left: int | None) -> t
             runs += 1
             on_time += not late
             if runs == left:
-                return records, None
+                # It may yet be skipped, and then the later fires are due after all.
+                return records, at
     return records, None

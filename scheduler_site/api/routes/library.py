@@ -24,7 +24,7 @@ _CONFIGURED = ("description", "owner", "parameters", "connection")
 class ParameterSerializer(serializers.Serializer):
     name = serializers.CharField()
     type = serializers.ChoiceField(get_args(ParameterType), required=False)
-    default = Json(allow_null=True, help_text=f"A secret one reads {MASK}.")  # type: ignore[assignment]
+    default = Json(allow_null=True, help_text=f"A secret one reads {MASK}.")
     required = serializers.BooleanField(required=False)  # type: ignore[assignment]
     multiple = serializers.BooleanField(required=False)
     choices = Texts()
@@ -104,7 +104,7 @@ class Conditions(Shareable, Editable):
 
 
 class VariantSerializer(Resource):
-    secret = serializers.CharField(  # type: ignore[assignment]
+    secret = serializers.CharField(
         required=False,
         allow_blank=True,
         help_text=f"A stored one reads {MASK}. Send that, or nothing, to keep it, and empty text to remove it.",

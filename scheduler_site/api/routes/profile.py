@@ -58,7 +58,7 @@ class NewTokenSerializer(TokenSerializer):
     token = serializers.CharField(read_only=True, help_text="It is shown this once.")
 
     class Meta(TokenSerializer.Meta):
-        fields = (*TokenSerializer.Meta.fields, "token")
+        fields = (*TokenSerializer.Meta.fields, "token")  # type: ignore[assignment]
 
 
 class Tokens(Readable):

@@ -9,7 +9,7 @@ from django.core.management.base import BaseCommand
 from django.core.wsgi import get_wsgi_application
 from django.db import connection
 from django.urls import get_resolver
-from waitress import create_server
+from waitress.server import create_server
 
 from execution.loops import follow_parent, spare_the_collector
 from execution.startup import check_migrated
@@ -38,7 +38,7 @@ class Command(BaseCommand):
         get_resolver().check()
         spare_the_collector()
         # Behind HTTPS there is a proxy, whose last entry names the client.
-        proxy = {"trusted_proxy": "*", "trusted_proxy_headers": "x-forwarded-for x-forwarded-proto"}
+        proxy: dict[str, Any] = {"trusted_proxy": "*", "trusted_proxy_headers": "x-forwarded-for x-forwarded-proto"}
         server = create_server(
             get_wsgi_application(),
             sockets=[listener],

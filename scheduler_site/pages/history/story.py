@@ -52,9 +52,8 @@ def timeline(run: Run) -> list[Event]:
         label = f"Attempt {run.attempt} started" if past else "Started"
         events.append(Event(label, began_at, "" if run.finished else State.RUNNING))
     if run.finished_at:
-        events.append(
-            Event(run.get_state_display(), run.finished_at, run.state, began_at and run.finished_at - began_at)
-        )
+        took = run.finished_at - began_at if began_at else None
+        events.append(Event(run.get_state_display(), run.finished_at, run.state, took))
     return events
 
 

@@ -83,7 +83,7 @@ def _parts(user: User, job: Job, model: Any, links: list[Any]) -> list[dict[str,
 
 def _settings(user: User, job: Job) -> dict[str, str]:
     channels = list(job.alert_channels.all())
-    visible = set(job.alert_channels.allowing(user)) if channels else set()  # type: ignore[attr-defined]
+    visible = set(job.alert_channels.allowing(user)) if channels else set()
     mail = job.alert_emails or [job.owner.email or "Nobody: the owner has no mail address"]
     return {
         "Targets": job.mask and f"{job.mask}, {job.concurrency} at once",

@@ -70,7 +70,7 @@ class JobEditor:
         except (ValidationError, PermissionDenied) as error:
             rest = self.values.take_errors(as_validation_error(error))
             for rows in (self.tasks, self.conditions, self.after_jobs):
-                rest = rest and rows.take_errors(rest, rows.prefix)
+                rest = rest and rows.take_errors(rest, str(rows.prefix))
             if rest:
                 add_errors(self.form, rest, {"name": "copy_name"} if self.job else {})
             raise Reported from None

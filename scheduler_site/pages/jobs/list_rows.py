@@ -49,5 +49,5 @@ def rows_for(job_ids: Sequence[int]) -> list[Row]:
         row = rows[trigger.job_id]
         # For its sentence, which would otherwise look the default up for each row.
         trigger.calendar = trigger.calendar or default_calendar
-        trigger.job, row.trigger, row.other_triggers = row.job, trigger, trigger.siblings - 1
+        trigger.job, row.trigger, row.other_triggers = row.job, trigger, vars(trigger)["siblings"] - 1
     return list(rows.values())
