@@ -35,7 +35,7 @@ def _rarely(condition: Callable[[], bool]) -> None:
     wait_for(lambda: time.sleep(0.5) or condition(), PATIENCE_SECONDS)
 
 
-def duebell(scene: Stage, count: int) -> float:
+def duebell(scene: Stage, count: int, options: Sequence[str] = ()) -> float:
     from django.db import connection
     from django.db.models import Max
 
@@ -43,9 +43,9 @@ def duebell(scene: Stage, count: int) -> float:
 
     with connection.cursor() as cursor:
         cursor.execute("TRUNCATE jobs_job, jobs_task, execution_run CASCADE")
-    parts = [scene.site.start("dispatcher"), scene.site.start("worker")]
+    parts = [scene.site.start("dispatcher"), scene.site.start("worker", *options)]
     wait_for(lambda: all("is running" in part.log.read_text() for part in parts))
-    due = _due_after(4 + count / 1000)
+    due = _due_after(4 + count / 2000)
     add_jobs(count, [{"kind": "daily", "times": [f"{datetime.fromtimestamp(due, UTC):%H:%M:%S}"]}])
     _sleep_until(due)
     _rarely(lambda: parts[1].log.read_bytes().count(b": succeeded\n") >= count)
@@ -61,7 +61,7 @@ def _peer(name: str, commands: Sequence[Sequence[str]], storing_rate: int, scene
     ledger = scene.folder / "starts"
     ledger.write_text("")
     redis.Redis.from_url(scene.redis.url).flushall()
-    due = _due_after(10 + count / storing_rate)
+    due = _due_after(8 + count / storing_rate)
     env = scene.site.env | {"PEER": name, "PEER_JOBS": str(count), "PEER_DUE": str(due), "PEER_LEDGER": str(ledger)}
     env |= {"PEER_DATABASE_URL": scene.postgres.new_database(), "PEER_BROKER_URL": scene.redis.url}
     subprocess.run([*PEER, "store"], env=env, cwd=ROOT, check=True)
@@ -82,10 +82,11 @@ _WORKER = [*CELERY, "worker", "--without-gossip", "--without-mingle"]
 _BEAT = [*CELERY, "beat", "--scheduler"]
 CONTENDERS: dict[str, Callable[[Stage, int], float]] = {
     "duebell": duebell,
+    "duebell-100-slots": partial(duebell, options=["--slots", "100"]),
     "django-celery-beat": partial(
-        _peer, "django-celery-beat", [_WORKER, [*_BEAT, "django_celery_beat.schedulers:DatabaseScheduler"]], 800
+        _peer, "django-celery-beat", [_WORKER, [*_BEAT, "django_celery_beat.schedulers:DatabaseScheduler"]], 1500
     ),
-    "redbeat": partial(_peer, "redbeat", [_WORKER, [*_BEAT, "redbeat.RedBeatScheduler"]], 800),
+    "redbeat": partial(_peer, "redbeat", [_WORKER, [*_BEAT, "redbeat.RedBeatScheduler"]], 1000),
     "apscheduler": partial(_peer, "apscheduler", [[*PEER, "apscheduler"]], 600),
     "celery": partial(_peer, "celery", [_WORKER, [*PEER, "send"]], 100_000),
 }

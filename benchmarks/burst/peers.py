@@ -23,7 +23,8 @@ if PEER == "django-celery-beat":
     import environ
     from django.conf import settings
 
-    database = environ.Env.db_url_config(DATABASE_URL)
+    # With Django's default it would connect anew for each task, and take several times as long.
+    database = environ.Env.db_url_config(DATABASE_URL) | {"CONN_MAX_AGE": None}
     settings.configure(DATABASES={"default": database}, INSTALLED_APPS=["django_celery_beat"], TIME_ZONE="UTC")
     django.setup()
 
