@@ -5,6 +5,7 @@ import socket
 from collections.abc import Sequence
 
 from django.conf import settings
+from django.db import transaction
 from django.db.models.functions import Now
 
 from common.db import writing
@@ -25,7 +26,9 @@ class Presence:
         """After a silence longer than the lease a new row begins, so that the gap stays on record."""
         with writing():
             if not Part.objects.alive().filter(pk=self.part_id).update(seen_at=Now(), draining=draining):
-                self.part_id = Part.objects.create(**self._fields, pools=self._pools, draining=draining).pk
+                part = Part.objects.create(**self._fields, pools=self._pools, draining=draining)
+                # Not sooner: SQLite gives the id of a row that was rolled back to the next part that asks.
+                transaction.on_commit(lambda: setattr(self, "part_id", part.pk))
 
     def leave(self) -> None:
         with writing():

@@ -5,9 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
-from common.db import writing
+from common.db import rehearsing, writing
 from execution.executor.context import borrowed_connection
-from execution.models import Run
+from execution.models import Part, Run
+from execution.presence import Presence, missing_parts
 from execution.worker import recorder
 from jobs.actions.noop import Noop
 from operations import jobs, runs, tasks
@@ -51,3 +52,12 @@ def test_a_long_edit_holds_up_the_result_of_its_own_job_alone(owner, transaction
     assert dict(Run.objects.values_list("id", "state")) == {edited.pk: "running", other.pk: "succeeded"}
     recorder.save_what_can_be([report for report in reports if not report.over])
     assert set(Run.objects.values_list("state", flat=True)) == {"succeeded"}
+
+
+def test_a_heartbeat_that_was_rolled_back_does_not_take_over_the_next_part(transactional_db):
+    worker, dispatcher = Presence(Part.Kind.WORKER), Presence(Part.Kind.DISPATCHER)
+    with rehearsing():
+        worker.beat()
+    dispatcher.beat()
+    worker.beat()
+    assert missing_parts() == []

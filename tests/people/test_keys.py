@@ -70,7 +70,7 @@ def test_a_secret_that_no_key_opens_is_named_and_kept(owner, settings):
 
 
 def test_djangos_deployment_checks_are_clean_behind_https(tmp_path):
-    env = {name: value for name, value in os.environ.items() if name != "DJANGO_SETTINGS_MODULE"}
+    env = {name: value for name, value in os.environ.items() if not name.startswith("DJANGO_")}
     env |= {"DUEBELL_HOME": str(tmp_path), "DUEBELL_BASE_URL": "https://duebell.example"}
     command = [sys.executable, "manage.py", "check", "--deploy", "--fail-level", "WARNING"]
     done = subprocess.run(command, env=env, capture_output=True, text=True)
