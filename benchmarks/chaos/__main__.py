@@ -16,7 +16,6 @@ from tests.support.waiting import wait_for
 PERIOD = timedelta(seconds=2)
 # Short, so that faults of a few seconds cross them.
 LEASE_SECONDS, GRACE_SECONDS = 5, 4
-SETTLING_SECONDS = 90
 # Of twenty jobs, one outlasts a lease and two outlast the period.
 SLEEPS = (LEASE_SECONDS + 3, 2.5, 2.5, *[0] * 17)
 SCRIPT = """
@@ -62,11 +61,11 @@ def play(options: argparse.Namespace, folder: Path, mayhem: Mayhem) -> list[str]
     # The check covers each instant up to here. Later fires are cut off, so that the queue can run empty.
     until = timezone.now()
     with suppress(TimeoutError):
-        wait_for(lambda: not Trigger.objects.filter(due_at__lte=until).exists(), SETTLING_SECONDS)
+        wait_for(lambda: not Trigger.objects.filter(due_at__lte=until).exists(), options.settle)
     for trigger_id in Trigger.objects.values_list("id", flat=True):
         Trigger.objects.filter(pk=trigger_id).update(due_at=None)
     with suppress(TimeoutError):
-        wait_for(lambda: not Run.objects.filter(finished_at=None).exists(), SETTLING_SECONDS)
+        wait_for(lambda: not Run.objects.filter(finished_at=None).exists(), options.settle)
 
     runs = list(Run.objects.order_by("id"))
     entries = [(word, int(run), int(attempt)) for word, run, attempt in map(str.split, ledger.read_text().splitlines())]
@@ -82,6 +81,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--seconds", type=float, default=300)
     parser.add_argument("--triggers", type=int, default=200)
+    parser.add_argument("--settle", type=float, default=90, help="seconds that runs get to end after the last fault")
     parser.add_argument("--embedded", action="store_true", help="SQLite and the embedded broker")
     parser.add_argument("--without", choices=unguarded.GUARDS, help="take a guard out, to see the check fail")
     options = parser.parse_args()

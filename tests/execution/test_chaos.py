@@ -31,7 +31,7 @@ def test_the_promise_holds_under_random_faults(embedded):
 
 
 def test_the_check_fails_without_the_overlap_guard():
-    status, output = chaos("--seconds", "3", "--embedded", "--without", "overlap")
+    status, output = chaos("--seconds", "3", "--settle", "15", "--embedded", "--without", "overlap")
     assert (status, "overlapped" in output) == (1, True), output
 
 
