@@ -4,7 +4,7 @@ Building a statement costs the ORM more than the database needs to run it, and t
 one second. These few statements are built once; rows still come and go as model instances.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from functools import cache
 from typing import Any, TypeVar
@@ -16,6 +16,7 @@ from psycopg.pq import Format
 from pydantic_core import from_json, to_json
 
 ModelT = TypeVar("ModelT", bound=models.Model)
+Row = tuple[Any, ...]
 _TIMESTAMPTZ = psycopg.adapters.types["timestamptz"].oid
 
 
@@ -49,16 +50,23 @@ def wait_for_locks(seconds: float) -> None:
         rows(f"SELECT set_config('lock_timeout', '{seconds * 1000:.0f}', true)")
 
 
-def rows(sql: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
+def rows(sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
+    return _results([sql], parameters)[0]
+
+
+def _results(statements: Sequence[str], parameters: Sequence[Any] = ()) -> list[list[Row]]:
+    """The rows of each statement. PostgreSQL gets them all in one round trip."""
     database = connections["default"]
     with database.cursor() as cursor:
         if database.vendor != "postgresql":
-            cursor.execute(sql, parameters)
-        else:
-            # psycopg's own reader is compiled, and Django's subclass of it is not.
-            cursor.adapters.register_loader("timestamptz", psycopg.adapters.get_loader(_TIMESTAMPTZ, Format.TEXT))
-            cursor.execute(sql, parameters or None)
-        return list(cursor.fetchall())
+            return [cursor.execute(sql, parameters).fetchall() for sql in statements]
+        # psycopg's own reader is compiled, and Django's subclass of it is not.
+        cursor.adapters.register_loader("timestamptz", psycopg.adapters.get_loader(_TIMESTAMPTZ, Format.TEXT))
+        cursor.execute("; ".join(statements), parameters or None)
+        found = [cursor.fetchall()]
+        while cursor.nextset():
+            found.append(cursor.fetchall())
+        return found
 
 
 @cache
@@ -110,10 +118,14 @@ def new(model: type[ModelT], **values: Any) -> ModelT:
 
 def fetch(model: type[ModelT], sql: str, parameters: Sequence[Any] = ()) -> list[ModelT]:
     """Instances from a statement that returns `columns(model)`."""
+    return _instances(model, rows(sql, parameters))
+
+
+def _instances(model: type[ModelT], fetched: Sequence[Row]) -> list[ModelT]:
     database = connections["default"]
     converters, names = _converters(model, database.vendor), _names(model)
     found = []
-    for row in rows(sql, parameters):
+    for row in fetched:
         values = dict(zip(names, row, strict=True))
         for name, convert, column in converters:
             values[name] = convert(values[name], column, database)
@@ -124,12 +136,27 @@ def fetch(model: type[ModelT], sql: str, parameters: Sequence[Any] = ()) -> list
 
 
 def select(model: type[ModelT], where: str, suffix: str = "", parameters: Sequence[Any] = ()) -> list[ModelT]:
-    sql = f"SELECT {columns(model)} FROM {model._meta.db_table} WHERE {where} ORDER BY id{suffix}"
-    return fetch(model, sql, parameters)
+    return fetch(model, _selecting(model, where) + suffix, parameters)
+
+
+def select_each(wheres: Mapping[type[models.Model], str]) -> list[list[Any]]:
+    """`select` for several models at once. They are read one after another, and may see different moments."""
+    results = _results([_selecting(model, where) for model, where in wheres.items()])
+    return [_instances(model, found) for model, found in zip(wheres, results, strict=True)]
+
+
+def _selecting(model: type[models.Model], where: str) -> str:
+    return f"SELECT {columns(model)} FROM {model._meta.db_table} WHERE {where} ORDER BY id"
 
 
 def by_id(model: type[ModelT], ids: Collection[int], suffix: str = "") -> dict[int, ModelT]:
     return {row.pk: row for row in select(model, among("id", ids), suffix)} if ids else {}
+
+
+def completed(model: type[ModelT], known: Sequence[ModelT], ids: Collection[int]) -> dict[int, ModelT]:
+    """`by_id`, which reads only the rows that are not known yet."""
+    found = {row.pk: row for row in known}
+    return found | by_id(model, set(ids) - found.keys())
 
 
 def _as_json(objects: Sequence[models.Model], names: Sequence[str]) -> str:

@@ -82,6 +82,7 @@ _WORKER = [*CELERY, "worker", "--without-gossip", "--without-mingle"]
 _BEAT = [*CELERY, "beat", "--scheduler"]
 CONTENDERS: dict[str, Callable[[Stage, int], float]] = {
     "duebell": duebell,
+    "duebell-16-slots": partial(duebell, options=["--slots", "16"]),
     "duebell-100-slots": partial(duebell, options=["--slots", "100"]),
     "django-celery-beat": partial(
         _peer, "django-celery-beat", [_WORKER, [*_BEAT, "django_celery_beat.schedulers:DatabaseScheduler"]], 1500

@@ -32,10 +32,20 @@ def load_plans(runs: Sequence[Run]) -> list[Plan]:
     """Call it in the claim's transaction. Deleting a job first cancels its queued runs, so each still has its job."""
     if not runs:
         return []
-    jobs = bulk.by_id(Job, {run.job_id for run in runs if run.job_id})
-    of_these_jobs = bulk.among("job_id", jobs)
-    task_links, condition_links = bulk.select(JobTask, of_these_jobs), bulk.select(JobCondition, of_these_jobs)
-    tasks = bulk.by_id(Task, {link.task_id for link in task_links})
+    job_ids = {run.job_id for run in runs if run.job_id}
+    of_these_jobs = bulk.among("job_id", job_ids)
+    # The tasks and users are those that are needed unless a job has just been edited or handed over.
+    found_jobs, task_links, condition_links, likely_tasks, likely_users = bulk.select_each(
+        {
+            Job: bulk.among("id", job_ids),
+            JobTask: of_these_jobs,
+            JobCondition: of_these_jobs,
+            Task: f"id IN (SELECT task_id FROM jobs_jobtask WHERE {of_these_jobs})",
+            User: bulk.among("id", {run.execution_user_id for run in runs}),
+        }
+    )
+    jobs = {job.pk: job for job in found_jobs}
+    tasks = bulk.completed(Task, likely_tasks, [link.task_id for link in task_links])
     conditions = bulk.by_id(Condition, {link.condition_id for link in condition_links})
     tasks_of, conditions_of = defaultdict(list), defaultdict(list)
     for task_link in task_links:
@@ -46,7 +56,7 @@ def load_plans(runs: Sequence[Run]) -> list[Plan]:
         conditions_of[condition_link.job_id].append(condition_link)
 
     claimed = [(run, jobs[run.job_id]) for run in runs if run.job_id in jobs]
-    users = bulk.by_id(User, {_user_id(run, job) for run, job in claimed})
+    users = bulk.completed(User, likely_users, [_user_id(run, job) for run, job in claimed])
     return [Plan(run, job, users[_user_id(run, job)], tasks_of[job.pk], conditions_of[job.pk]) for run, job in claimed]
 
 

@@ -2,7 +2,7 @@ import re
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
 
-DEFAULT_SLOTS = 16
+DEFAULT_SLOTS = 32
 
 
 def whole_number(least: int, most: int) -> Callable[[str], int]:
