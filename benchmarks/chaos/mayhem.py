@@ -18,6 +18,7 @@ class Part:
 
     def __init__(self, site: Site, crashes: list[str], *arguments: object) -> None:
         self._site, self._crashes, self._arguments = site, crashes, arguments
+        self._draining: list[Any] = []
         self.start()
 
     def start(self) -> None:
@@ -40,7 +41,12 @@ class Part:
         self._site.stop(self.process, signal.SIGKILL)
 
     def stop(self) -> None:
-        self._site.stop(self.process)
+        """It is not waited for: a worker cannot end while the database that is to record its runs is away."""
+        self.process.terminate()
+        self._draining.append(self.process)
+
+    def has_drained(self) -> bool:
+        return all(process.poll() is not None for process in self._draining)
 
 
 class Mayhem:
@@ -72,6 +78,7 @@ class Mayhem:
                 victim.signal_all(signal.SIGCONT) if fault == "suspend" else victim.start()
                 hurt.remove(number)
         wait_for(lambda: all(part.is_up() for part in parts), 90)
+        wait_for(lambda: all(part.has_drained() for part in parts), 90, "each part that got SIGTERM to end")
 
     def _script(self, seconds: float, victims: int) -> list[tuple[float, str, int, str]]:
         steps, free_from, at = [], [0.0] * victims, 0.0
