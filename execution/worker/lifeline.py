@@ -20,7 +20,7 @@ while select.select([0], [], [], max(0, until - time.monotonic()))[0] and (told 
 
 class Lifeline:
     def __init__(self) -> None:
-        # The number never changes, so a step may hold on to it.
+        # The number never changes, but the pipe behind it does after a lapse.
         self.descriptor = os.open(os.devnull, os.O_RDONLY)
         self._guardian: subprocess.Popen[bytes] | None = None
 

@@ -55,8 +55,7 @@ def _furnish(folder: Path, script: str, account: OsAccount) -> None:
 def _execute(folder: Path, account: OsAccount, context: Context) -> int:
     with ExitStack() as stack:
         try:
-            lifeline = _own_lifeline(stack) if context.lifeline is None else context.lifeline
-            group = stack.enter_context(closing(ProcessGroup(lifeline)))
+            group = stack.enter_context(closing(ProcessGroup(_hold_lifeline(context.lifeline, stack))))
         except OSError as error:
             raise StepFailed(f"The script could not start: {error}.") from error
         try:
@@ -88,10 +87,14 @@ def _execute(folder: Path, account: OsAccount, context: Context) -> int:
         return status
 
 
-def _own_lifeline(stack: ExitStack) -> int:
-    reading, writing = os.pipe()
+def _hold_lifeline(of_worker: int | None, stack: ExitStack) -> int:
+    """The worker replaces a lifeline that was cut. The step keeps the one that it began with, to know what ended it."""
+    if of_worker is None:
+        reading, writing = os.pipe()
+        stack.callback(os.close, writing)
+    else:
+        reading = os.dup(of_worker)
     stack.callback(os.close, reading)
-    stack.callback(os.close, writing)
     return reading
 
 

@@ -3,12 +3,14 @@ import pwd
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
 import pytest
 
+from execution.worker.lifeline import Lifeline
 from jobs.actions.base import StepFailed, StepStopped
 from jobs.clients import process_group
 from tests.actions.context import StepContext, wait_until
@@ -118,6 +120,25 @@ def test_cutting_the_lifeline_stops_the_step():
         late.run("command", script="echo started")
     assert late.log == ""
     os.close(reading)
+
+
+def test_a_script_that_the_lifeline_ended_has_not_failed_although_the_lease_is_renewed_at_once():
+    lifeline = Lifeline()
+    lifeline.extend(time.monotonic() + 600)
+    step = StepContext(lifeline=lifeline.descriptor)
+
+    def lapse_and_renew_while_the_step_is_not_looking(pid):
+        lifeline.extend(0)
+        wait_until(lambda: psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE)
+        lifeline.close()
+        lifeline.extend(time.monotonic() + 600)
+
+    step.write = lapse_and_renew_while_the_step_is_not_looking
+    with pytest.raises(StepStopped):
+        step.run("command", script="echo $$; exec sleep 600")
+    StepContext(lifeline=lifeline.descriptor).run("command", script="true")
+    lifeline.close()
+    os.close(lifeline.descriptor)
 
 
 def test_nothing_outlives_a_killed_worker(tmp_path):
