@@ -78,9 +78,9 @@ def watch_the_first_run(page, gate):
     expect(state).to_have_text("Succeeded")
 
     go_to(page, "History")
-    _, took, exit_code = page.locator("#run-1 td").all_inner_texts()[1:4]
-    assert re.fullmatch(r"[\d.]+ (ms|s)", took)
-    assert exit_code == "0"
+    took, exit_code = map(page.locator("#run-1 td").nth, (2, 3))
+    expect(took).to_have_text(re.compile(r"^\s*[\d.]+ (ms|s)\s*$"))
+    expect(exit_code).to_have_text("0")
 
 
 def assert_each_due_time_has_one_record(api, ticks):
