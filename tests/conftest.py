@@ -6,6 +6,7 @@ from playwright.sync_api import sync_playwright
 
 from accounts.models import Instance
 from calendars.models import Calendar
+from execution.loops import spare_the_collector
 from tests.support import make
 from tests.support.services import Postgres, Redis, find_program
 from tests.support.site import Site
@@ -22,13 +23,24 @@ def uses_the_test_database(test):
     return test.get_closest_marker("django_db") or {"db", "transactional_db", "live_server"} & {*test.fixturenames}
 
 
+def depends_on_the_database(test):
+    any_will_do = test.get_closest_marker("any_database") or "browser" in test.fixturenames
+    return uses_the_test_database(test) and not any_will_do
+
+
 def pytest_collection_modifyitems(config, items):
     """The second pass repeats what the database's kind can change. Real processes try both kinds in the first."""
-    if os.environ.get("TEST_ON_POSTGRES"):
-        items[:] = [test for test in items if uses_the_test_database(test) and "browser" not in test.fixturenames]
-        if not (find_program("postgres") or os.environ.get("CI")):
-            for test in items:
-                test.add_marker(pytest.mark.skip("postgres is not installed"))
+    if not os.environ.get("TEST_ON_POSTGRES"):
+        items[:] = [test for test in items if not test.get_closest_marker("postgres_only")]
+        return
+    items[:] = [test for test in items if depends_on_the_database(test)]
+    if not (find_program("postgres") or os.environ.get("CI")):
+        for test in items:
+            test.add_marker(pytest.mark.skip("postgres is not installed"))
+
+
+def pytest_collection_finish():
+    spare_the_collector()
 
 
 @pytest.fixture(autouse=True)

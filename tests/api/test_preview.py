@@ -15,11 +15,13 @@ def preview(api, status=200, **request):
     return api.post("schedules/preview/", request, status)
 
 
+@pytest.mark.any_database
 def test_every_vector_gets_its_fires(api):
     for vector in BY_FAMILY["answered"]:
         assert [fire["at"] for fire in preview(api, **vector)["fires"]] == vector["expect"], vector["id"]
 
 
+@pytest.mark.any_database
 def test_every_bad_vector_is_refused_under_one_of_its_fields(api):
     for vector in BY_FAMILY["refused"]:
         assert preview(api, 400, **vector).keys() <= vector.keys(), vector["id"]

@@ -3,7 +3,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from django.db import connection
 
 from common.db import rehearsing, writing
 from execution.executor.context import borrowed_connection
@@ -34,7 +33,7 @@ def test_a_secret_stays_hidden_when_a_condition_prints_it_as_a_number(owner):
     assert "151" not in run.reason + str(run.details["conditions"])
 
 
-@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has one writer at a time")
+@pytest.mark.postgres_only  # SQLite has one writer at a time
 def test_a_long_edit_holds_up_the_result_of_its_own_job_alone(owner, transactional_db):
     edited, other = (runs.run_now(owner, make.job(owner)) for _ in range(2))
     reports = [recorder.Report(attempt) for attempt in make.claim(2)]

@@ -54,6 +54,7 @@ def test_the_short_form_makes_a_task_a_job_and_a_trigger(owner):
         ({"when-ends": "on", "when-valid_until": "2001-01-01"}, ""),
     ],
 )
+@pytest.mark.any_database
 def test_a_bad_form_names_the_field_keeps_the_typing_and_stores_nothing(owner, wrong, problem):
     make.job(owner, name="taken")
     typed = SHORT | {"description": "Every night", "tasks-0-mail-subject": "a second thought"} | wrong
@@ -110,6 +111,7 @@ def full_job(admin, owner):
     return saved(response, Job), shared, later, (ready, hot), chat
 
 
+@pytest.mark.any_database
 def test_every_field_of_a_job_is_reachable(admin, owner):
     job, shared, later, (ready, hot), chat = full_job(admin, owner)
     found = jobs.definition_of(job)
@@ -162,6 +164,7 @@ def test_saving_an_untouched_form_changes_nothing_and_shows_no_secret(admin, own
         assert "hunter2" not in client_of(owner).get(f"/jobs/{job.pk}/{page}").text
 
 
+@pytest.mark.any_database
 def test_the_owner_edits_the_script_in_place_and_never_the_name(owner):
     job = make.job(owner, "echo old", name="backup")
     [task] = job.tasks()
@@ -172,6 +175,7 @@ def test_the_owner_edits_the_script_in_place_and_never_the_name(owner):
     )
 
 
+@pytest.mark.any_database
 def test_a_script_that_other_jobs_use_changes_for_them_only_when_asked(owner):
     task = make.task(owner, "echo old")
     first, second, third = (make.job(owner, tasks=[task]) for _ in range(3))
@@ -184,6 +188,7 @@ def test_a_script_that_other_jobs_use_changes_for_them_only_when_asked(owner):
     ]
 
 
+@pytest.mark.any_database
 def test_save_as_puts_the_changes_in_a_disabled_copy(owner):
     job = make.job(owner, "echo old")
     make.trigger(job)
@@ -217,6 +222,7 @@ def test_an_editor_keeps_what_they_may_not_see(admin, owner, stranger):
     assert jobs.definition_of(saved(edit(stranger, job, {"retries": "1"}), Job)) == before | {"retries": 1}
 
 
+@pytest.mark.any_database
 def test_what_an_editor_or_an_administrator_writes_can_be_run_by_the_owner(admin, owner, stranger):
     job = make.job(owner, "echo first")
     sharing.grant(owner, job, {"user": stranger, "level": "edit"})
@@ -227,6 +233,7 @@ def test_what_an_editor_or_an_administrator_writes_can_be_run_by_the_owner(admin
     assert [run.state for run in make.work()] == ["succeeded", "succeeded"]
 
 
+@pytest.mark.any_database
 def test_an_untrusted_user_gets_only_the_tasks_granted_to_them(owner):
     clerk, granted, other = make.user("clerk"), make.task(owner, "true", env_names=["REGION"]), make.task(owner, "true")
     sharing.grant(owner, granted, {"user": clerk, "level": "run"})
@@ -248,6 +255,7 @@ def test_a_cycle_is_refused_and_shown(owner):
     assert problems(response) == ["After-jobs: This would make a cycle: last → first → last."]
 
 
+@pytest.mark.any_database
 def test_a_confirmation_must_be_answered(owner):
     task = make.task(owner, confirmation="Delete the query?")
     response = submit(owner, f"/jobs/new/?task={task.pk}", {"name": "purge"})
@@ -255,6 +263,7 @@ def test_a_confirmation_must_be_answered(owner):
     assert "<span data-asks>Delete the query?" in response.text
 
 
+@pytest.mark.any_database
 def test_collect_keeps_typed_values_and_checks_their_types(owner):
     task = make.task(owner, parameters=[{"name": "day", "type": "date", "description": "<b>Bold</b>"}])
     low = condition(owner, parameters=[{"name": "threshold", "type": "decimal", "default": 5}])
@@ -270,6 +279,7 @@ def test_collect_keeps_typed_values_and_checks_their_types(owner):
 
 
 @pytest.mark.parametrize(("operator", "outcome"), [("or", "would go ahead"), ("and", "would be skipped")])
+@pytest.mark.any_database
 def test_test_shows_each_value_and_what_a_run_would_do(owner, operator, outcome):
     code = condition(owner, "code", "exit $PARAM_CODE", parameters=[{"name": "code", "type": "integer"}])
     rows = [{"condition": code.pk}, {"condition": condition(owner).pk, "operator": operator}]
@@ -291,6 +301,7 @@ def test_odd_values_in_any_field_give_no_server_error(admin, owner, odd):
 @pytest.mark.parametrize(
     ("stated", "problem"), [("300", "Name: "), ("9" * 40, "Tasks: There may be at most 100 tasks.")]
 )
+@pytest.mark.any_database
 def test_only_the_rows_that_were_sent_are_built(owner, stated, problem):
     response = submit(owner, "/jobs/new/", {SCRIPT: "echo kept", "tasks-TOTAL_FORMS": stated})
     assert problems(response)[-1].startswith(problem)

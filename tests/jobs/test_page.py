@@ -19,6 +19,7 @@ from tests.support import make
         ("own", {"copy", "run", "edit", "disable", "delete"}),
     ],
 )
+@pytest.mark.any_database
 def test_buttons_and_routes_follow_the_users_rights(owner, stranger, level, offered):
     job = make.job(owner)
     assert client_of(stranger).get(f"/jobs/{job.pk}/").status_code == 404

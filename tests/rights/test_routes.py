@@ -1,7 +1,6 @@
 """Every route that the site has, tried by everyone. A new one needs a line in page_routes.py or api_routes.py."""
 
 import json
-import os
 import re
 from contextlib import contextmanager
 from urllib.parse import urlsplit
@@ -20,7 +19,7 @@ from tests.rights.page_routes import PAGES
 from tests.rights.rules import NO_EFFECT, OK, ROLES, SIGN_IN, Request
 from tests.rights.support import SECRET
 
-pytestmark = pytest.mark.skipif("TEST_ON_POSTGRES" in os.environ, reason="Who may use a route is the same on both.")
+pytestmark = pytest.mark.any_database
 
 
 @pytest.fixture

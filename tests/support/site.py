@@ -19,6 +19,7 @@ ROOT = Path(__file__).parents[2]
 PASSWORD = "correct horse battery"
 UNFINISHED = ("waiting", "queued", "running")
 _numbers = itertools.count(1)
+_anonymous = httpx.Client(headers={"Connection": "close"}, timeout=20, trust_env=False)
 
 
 class Api:
@@ -164,7 +165,7 @@ class Site:
     def health(self):
         """The parts that are down; None while the web server does not answer."""
         try:
-            return httpx.get(f"{self.url}/healthz", timeout=20, trust_env=False).json()["down"]
+            return _anonymous.get(f"{self.url}/healthz").json()["down"]
         except httpx.TransportError:
             return None
 

@@ -132,6 +132,7 @@ def test_saving_an_untouched_page_changes_nothing(client, job, time_machine, sch
     assert (stored(trigger), AuditEntry.objects.count()) == (before, entries)
 
 
+@pytest.mark.any_database
 def test_fields_that_the_browser_disables_do_not_count_as_changes(client, job, time_machine):
     trigger = make.trigger(job, {"kind": "monthly", "days": [15, 3], "if_missing": "skip", "times": ["18:00", "9:00"]})
     before = stored(trigger)
@@ -150,6 +151,7 @@ def test_renaming_keeps_the_beat_and_changing_the_schedule_starts_it_anew(client
     assert stored(trigger)["next_fire_at"] == utc("2027-01-05T09:30")
 
 
+@pytest.mark.any_database
 def test_each_dialog_opens_with_its_manuals_defaults(client_of, job, owner):
     owner.timezone = "Asia/Tokyo"
     owner.save()

@@ -72,6 +72,7 @@ def test_every_setting_is_saved_and_shown_again(client, owner):
     ("kind", "misfire", "overlap"),
     [("daily", "skip", ""), ("interval", "skip", "allow"), ("advanced", "run_once", ""), ("delay", "run_once", "skip")],
 )
+@pytest.mark.any_database
 def test_a_new_trigger_takes_its_kinds_rules(client, job, kind, misfire, overlap):
     resubmit(client, new(job), {"when-kind": kind})
     assert job.triggers.values_list("misfire", "overlap").get() == (misfire, overlap)
@@ -97,6 +98,7 @@ def test_a_new_trigger_takes_its_kinds_rules(client, job, kind, misfire, overlap
         ({"profile": "my test"}, "Profile", "lower-case letters"),
     ],
 )
+@pytest.mark.any_database
 def test_bad_input_names_its_field_and_keeps_what_was_typed(client, job, typed, label, words):
     typed = {"name": "kept", "weekly-times": "not checked", **typed}
     sent = {**DAILY, **{f"advanced-{name}": value for name, value in _ADVANCED.items()}, **_OTHERS, **typed}
@@ -159,6 +161,7 @@ def test_an_editor_keeps_the_owners_calendar_but_is_offered_no_other(client_of, 
 
 
 @pytest.mark.parametrize(("level", "status"), [(None, 404), ("view", 403), ("run", 403)])
+@pytest.mark.any_database
 def test_changing_a_trigger_takes_the_right_to_edit_its_job(client_of, owner, stranger, job, level, status):
     trigger = make.trigger(job, name="payday")
     if level:
