@@ -51,10 +51,10 @@ def add_jobs(count: int, schedules: Sequence[dict[str, Any]], script: str = "", 
     task = tasks.save_task(owner, None, {"name": f"task-{first}", **action})
     originals = []
     for number, schedule in enumerate(schedules, first):
-        job = jobs.save_job(owner, None, {"name": f"job-{number}", "tasks": [task], **fields})
+        job = jobs.save_job(owner, None, {"name": f"stored-{number}", "tasks": [task], **fields})
         originals.append(triggers.save_trigger(owner, None, {"job": job, "schedule": schedule}))
     models = [originals[number % len(originals)] for number in range(count - len(originals))]
-    copies = [_copy(trigger.job, name=f"job-{n}") for n, trigger in enumerate(models, first + len(originals))]
+    copies = [_copy(trigger.job, name=f"stored-{n}") for n, trigger in enumerate(models, first + len(originals))]
     Job.objects.bulk_create(copies, batch_size=1000)
     JobTask.objects.bulk_create([JobTask(job=job, task=task) for job in copies], batch_size=1000)
     planned = [_copy(trigger, job_id=job.pk) for trigger, job in zip(models, copies, strict=True)]
