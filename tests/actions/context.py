@@ -3,7 +3,6 @@
 import json
 import re
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ import pytest
 from jobs.actions.base import Endpoint, KeptFile, StepStopped
 from jobs.actions.registry import actions
 from jobs.sources import sources
+from tests.support.waiting import wait_for
 
 
 @dataclass
@@ -59,14 +59,7 @@ class StepContext:
     def stop_when(self, condition, name, **config):
         """Stop the step once `condition` holds, and require that it says so."""
         with self.running(name, **config) as step:
-            wait_until(lambda: step.done() or condition())
+            wait_for(lambda: step.done() or condition(), 20)
             self.stop.set()
             with pytest.raises(StepStopped):
                 step.result(20)
-
-
-def wait_until(condition, seconds=20):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "The condition never held."
-        time.sleep(0.01)

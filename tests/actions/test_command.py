@@ -13,7 +13,8 @@ import pytest
 from execution.worker.lifeline import Lifeline
 from jobs.actions.base import StepFailed, StepStopped
 from jobs.clients import process_group
-from tests.actions.context import StepContext, wait_until
+from tests.actions.context import StepContext
+from tests.support.waiting import wait_for
 
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="Only root can change account.")
 
@@ -35,7 +36,7 @@ def assert_gone(pids):
             return True
 
     assert pids
-    wait_until(lambda: all(map(gone, pids)), 5)
+    wait_for(lambda: all(map(gone, pids)), 5)
 
 
 def test_output_and_exit_code(step):
@@ -109,7 +110,7 @@ def test_cutting_the_lifeline_stops_the_step():
     reading, writing = os.pipe()
     step = StepContext(lifeline=reading)
     with step.running("command", script=f"{STUBBORN} wait") as running:
-        wait_until(lambda: step.log)
+        wait_for(lambda: step.log, 20)
         os.close(writing)
         with pytest.raises(StepStopped):
             running.result(20)
@@ -129,7 +130,7 @@ def test_a_script_that_the_lifeline_ended_has_not_failed_although_the_lease_is_r
 
     def lapse_and_renew_while_the_step_is_not_looking(pid):
         lifeline.extend(0)
-        wait_until(lambda: psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE)
+        wait_for(lambda: psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE, 20)
         lifeline.close()
         lifeline.extend(time.monotonic() + 600)
 
@@ -227,7 +228,7 @@ def test_stopping_many_steps_at_once_spares_the_others():
     with ThreadPoolExecutor(len(steps)) as pool:
         runs = [pool.submit(step.run, "command", script=f"setsid {POLITE} wait") for step in steps]
         try:
-            wait_until(lambda: all(step.log for step in steps))
+            wait_for(lambda: all(step.log for step in steps), 20)
             for step in steps[1:]:
                 step.stop.set()
             assert all(isinstance(run.exception(30), StepStopped) for run in runs[1:])

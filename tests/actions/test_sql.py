@@ -7,8 +7,9 @@ import pytest
 from jobs.actions.base import Endpoint, StepFailed
 from jobs.actions.registry import actions
 from jobs.clients.statements import split
-from tests.actions.context import StepContext, wait_until
+from tests.actions.context import StepContext
 from tests.support.servers import StallingServer
+from tests.support.waiting import wait_for
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n"
 
@@ -101,14 +102,14 @@ def test_a_stop_cancels_a_postgres_query(postgres_step):
         return watcher.read("sql", sql=sql)
 
     postgres_step.stop_when(sleeping, "sql", sql="DELETE FROM sales; SELECT pg_sleep(120)")
-    wait_until(lambda: not sleeping(), 5)
+    wait_for(lambda: not sleeping(), 5)
     assert count(watcher) == 1
 
 
 def test_a_stop_interrupts_a_sqlite_query(sqlite_step, tmp_path):
     journal = tmp_path / "shop.db-journal"
     sqlite_step.stop_when(journal.exists, "sql", sql=f"CREATE TABLE made (a); {ENDLESS}")
-    wait_until(lambda: not journal.exists(), 5)
+    wait_for(lambda: not journal.exists(), 5)
     assert StepContext(endpoint=sqlite_step.endpoint).read("sql", sql="SELECT count(*) FROM sqlite_master") == 0
 
 
