@@ -79,7 +79,7 @@ def watch_the_first_run(page, gate):
 
     go_to(page, "History")
     took, exit_code = map(page.locator("#run-1 td").nth, (2, 3))
-    expect(took).to_have_text(re.compile(r"^\s*[\d.]+ (ms|s)\s*$"))
+    expect(took).to_have_text(re.compile(r"^[\d.]+ (ms|s)$"), use_inner_text=True)
     expect(exit_code).to_have_text("0")
 
 
