@@ -67,7 +67,6 @@ def test_a_dry_run_shows_the_difference_and_saves_nothing(admin, sample):
         ("- path: hosts.db01", "- path: hosts # again", "already defined on line"),
     ],
 )
-@pytest.mark.any_database
 def test_a_fault_names_its_line_and_nothing_is_saved(admin, sample, right, wrong, words):
     empty = export(None)
     [problem] = apply(admin, sample.replace(right, wrong)).problems

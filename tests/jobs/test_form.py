@@ -54,7 +54,6 @@ def test_the_short_form_makes_a_task_a_job_and_a_trigger(owner):
         ({"when-ends": "on", "when-valid_until": "2001-01-01"}, ""),
     ],
 )
-@pytest.mark.any_database
 def test_a_bad_form_names_the_field_keeps_the_typing_and_stores_nothing(owner, wrong, problem):
     make.job(owner, name="taken")
     typed = SHORT | {"description": "Every night", "tasks-0-mail-subject": "a second thought"} | wrong
@@ -111,7 +110,6 @@ def full_job(admin, owner):
     return saved(response, Job), shared, later, (ready, hot), chat
 
 
-@pytest.mark.any_database
 def test_every_field_of_a_job_is_reachable(admin, owner):
     job, shared, later, (ready, hot), chat = full_job(admin, owner)
     found = jobs.definition_of(job)

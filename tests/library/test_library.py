@@ -33,7 +33,6 @@ def sales(admin, tmp_path):
 
 
 @pytest.mark.parametrize("action", actions())
-@pytest.mark.any_database
 def test_each_action_is_written_on_its_own_form_and_comes_back_unchanged(admin, sales, action):
     chat = {"name": "chat", "kind": "notification", "variants": [{"secret": "json://127.0.0.1:9/"}]}
     connections.save_connection(admin, None, chat)
